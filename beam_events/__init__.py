@@ -1,0 +1,1 @@
+"""Formats and rules in plain Python. Nothing here imports Beam."""

@@ -1,0 +1,1 @@
+"""Runnable programs: options in, transforms connected."""
