@@ -1,0 +1,36 @@
+"""What a splitter carries from one record to the next."""
+
+import json
+from dataclasses import dataclass
+
+from beam_events.data_splitter.config import Config
+from beam_events.data_splitter.steps import Arrays
+
+
+@dataclass(slots=True)
+class Memory:
+    matches: int
+    """Top-level matches so far."""
+    counts: list[int]
+    """The same for each top-level expression that has a `minMatch` or `maxMatch`."""
+    arrays: Arrays
+
+    @classmethod
+    def restore(cls, config: Config, state: str) -> "Memory":
+        """The state may come from an earlier version of the config: what no longer fits is left out."""
+        matches, counts, arrays = json.loads(state or "[0, [], []]")
+        saved = {(var, group): dict(values) for var, group, values in arrays}
+        counted = sum(expression.counted for expression in config.expressions)
+        return cls(
+            matches,
+            (counts + [0] * counted)[:counted],
+            {slot: saved.get(slot, {}) for slot in sorted(config.array_slots)},
+        )
+
+    def copy_arrays(self) -> Arrays:
+        return {slot: values.copy() for slot, values in self.arrays.items()}
+
+    def state(self, arrays: Arrays | None = None) -> str:
+        """`arrays` stands in for the current ones, which a rejected record may have changed."""
+        saved = [[*slot, list(values.items())] for slot, values in (arrays or self.arrays).items()]
+        return json.dumps([self.matches, self.counts, saved], separators=(",", ":"))

@@ -1,0 +1,139 @@
+"""Runs a Data Splitter config over a stream."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from beam_events.data_splitter.config import Config
+from beam_events.data_splitter.cutting import Cutter, Piece, Rule, compile_rules
+from beam_events.data_splitter.draft import ROOT_TAG, Draft
+from beam_events.data_splitter.groups import too_few_matches
+from beam_events.data_splitter.items import START, Boundary, ByteStream, Record, Reject
+from beam_events.data_splitter.markup import NotXmlText
+from beam_events.data_splitter.memory import Memory
+from beam_events.data_splitter.steps import Arrays, StepCompiler
+from beam_events.data_splitter.window import Window, encoding_problem
+
+
+@dataclass(frozen=True)
+class DataSplitter:
+    """A `Parser` that turns text into `records:2` XML. Every record's root is `ROOT_TAG`."""
+
+    config: Config
+
+    def survey(self, stream: ByteStream, start: Boundary = START, *, every: int) -> Iterator[Boundary]:
+        return _Pass(self.config, stream, start).boundaries(every)
+
+    def read(
+        self, stream: ByteStream, start: Boundary = START, stop: int | None = None
+    ) -> Iterator[Record | Reject]:
+        run = _Pass(self.config, stream, start)
+        yield from run.items(stop)
+        yield from run.unmet_minimums()
+
+    def reparse(self, text: bytes, resume: Boundary) -> Iterator[Record | Reject]:
+        return _Pass(self.config, io.BytesIO(text), resume).items(None)
+
+
+class _Pass:
+    def __init__(self, config: Config, stream: ByteStream, start: Boundary) -> None:
+        self._start = start
+        self._number = start.number
+        self._window = Window(stream, start, drop_cr=True)
+        self._draft = Draft()
+        self._memory = Memory.restore(config, start.state)
+        self._rules = compile_rules(config, StepCompiler(config, self._draft, self._memory.arrays))
+        self._cutter = Cutter(config, self._rules, self._window, self._memory)
+
+    def boundaries(self, every: int) -> Iterator[Boundary]:
+        window, last, open_ended = self._window, self._start.offset, False
+        while piece := self._cutter.next_piece():
+            blank = self._is_blank(piece)
+            if piece.end == len(window.text) and not blank:
+                open_ended = not window.text.endswith(piece.terminator)
+            if window.offset > last and (open_ended or window.offset - last >= every):
+                last = window.offset
+                yield self._boundary(window.offset, window.line)
+            if piece.rule and piece.rule.remembers and piece.groups and not blank:
+                piece.rule.body(piece.groups, self._memory.matches)
+                self._draft.clear()
+            self._take(piece)
+            self._count(piece, blank)
+        yield self._boundary(window.end_offset(), window.line)._replace(open_ended=open_ended)
+
+    def items(self, stop: int | None) -> Iterator[Record | Reject]:
+        window = self._window
+        while (stop is None or window.offset < stop) and (piece := self._cutter.next_piece()):
+            if blank := self._is_blank(piece):
+                self._take(piece)
+            elif item := self._item(piece):
+                yield item
+            self._count(piece, blank)
+
+    def unmet_minimums(self) -> Iterator[Reject]:
+        """A top-level `minMatch` concerns the whole input, so the pass that reads its end reports it."""
+        end, line = self._window.offset, self._window.line
+        if end == self._start.offset or self._window.fill(1):
+            return
+        for rule in self._rules:
+            if rule.counter is not None and self._memory.counts[rule.counter] < rule.expression.min_match:
+                reason = too_few_matches(rule.expression, self._memory.counts[rule.counter])
+                yield Reject(reason, self._number + 1, line, end, end, b"", self._boundary(end, line))
+
+    def _item(self, piece: Piece) -> Record | Reject | None:
+        window, draft, rule = self._window, self._draft, piece.rule
+        start, start_line = window.offset, window.line
+        text = self._take(piece)
+        arrays = self._memory.copy_arrays() if rule and rule.remembers else None
+        if rule and piece.groups:
+            rule.body(piece.groups, self._memory.matches)
+        xml = b""
+        if draft.markup:
+            try:
+                xml = draft.xml()
+            except NotXmlText as error:
+                draft.problems.append(str(error))
+        problem = piece.problem or (draft.problems[0] if draft.problems else None)
+        draft.clear()
+        if not piece.oversize:
+            problem = encoding_problem(text, start) or problem
+        if start == 0:
+            problem = _line_end_problem(piece, text) or problem
+        line = start_line
+        if text[0] in b"\r\n":
+            line += text.count(b"\n", 0, len(text) - len(text.lstrip()))
+        if problem:
+            resume = self._boundary(start, start_line, arrays)
+            return Reject(problem, self._number + 1, line, start, window.offset, text, resume, xml)
+        return Record(xml, ROOT_TAG, self._number + 1, line, start, window.offset, text) if xml else None
+
+    def _is_blank(self, piece: Piece) -> bool:
+        text, pos = self._window.text, self._window.pos
+        return text[pos] in " \n" and not piece.problem and not text[pos : piece.end].strip(" \n")
+
+    def _take(self, piece: Piece) -> bytes:
+        return self._cutter.take_oversize(piece) if piece.oversize else self._window.take(piece.end)
+
+    def _count(self, piece: Piece, blank: bool) -> None:
+        rule = piece.rule
+        if piece.problem or (rule and rule.writes and not blank):
+            self._number += 1
+        if rule and not (blank and _awaits_heading(rule)):
+            self._memory.matches += 1
+            if rule.counter is not None:
+                self._memory.counts[rule.counter] += 1
+
+    def _boundary(self, offset: int, line: int, arrays: Arrays | None = None) -> Boundary:
+        return Boundary(offset, line, self._number, self._memory.state(arrays))
+
+
+def _awaits_heading(rule: Rule) -> bool:
+    """A blank line must not use up the one match of a heading. Lines that are merely skipped do count."""
+    return rule.expression.max_match == 1 and (rule.remembers or rule.writes)
+
+
+def _line_end_problem(piece: Piece, text: bytes) -> str | None:
+    """Such a file is one long line, which a heading expression would swallow without a trace."""
+    if piece.terminator == "\n" and b"\n" not in text and b"\r" in text.strip():
+        return "lines end with a carriage return alone; convert them to LF or CRLF"
+    return None
