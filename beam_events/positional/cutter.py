@@ -1,0 +1,196 @@
+"""Cuts a stream into blocks of whole records, without parsing them."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from beam_events.errors import CutShort, UnreadableInput
+from beam_events.positional.layout import Layout
+from beam_events.positional.rows import Indices, Rows, record_ends, record_heads, split_rows
+
+BLOCK_BYTES = 1 << 20
+_DOS_END_OF_FILE = b"\x1a"
+_END_MARKS = b"\r\n" + _DOS_END_OF_FILE
+_OPENING_BYTES = 8
+_WIDE_TEXT = re.compile(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}")
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+class Position(NamedTuple):
+    """A boundary between records: its byte offset, and the numbers (from 1) of the next record and line."""
+
+    offset: int = 0
+    record: int = 1
+    line: int = 1
+
+
+@dataclass(frozen=True)
+class Block:
+    """The stream's bytes from `start` to `end`: whole records, and no header or footer."""
+
+    data: bytes
+    start: Position
+    end: Position
+
+
+def cut_blocks(
+    stream: Readable,
+    layout: Layout,
+    start: Position | None = None,
+    end: Position | None = None,
+    block_bytes: int = BLOCK_BYTES,
+) -> Iterator[Block]:
+    """Yields blocks of about `block_bytes`, each with at least one record.
+
+    To read a range, or what a log has gained, place the stream at `start.offset` and pass the `start` and
+    `end` (or only the `end`, as `start`) of blocks from an earlier pass. Raises UnreadableInput for a record
+    over the layout's limit or a plainly wrong encoding, and CutShort for an unfinished fixed-length record.
+    """
+    position = start or Position()
+    cutter = _Cutter(layout, position, 0 if position.offset else layout.header, 0 if end else layout.footer)
+    for chunk, is_last in _chunks(stream, block_bytes, end.offset - position.offset if end else None):
+        cutter.add(chunk)
+        unfinished = b""
+        if is_last and not end:
+            cutter.pending, unfinished = _without_ending(cutter.pending, layout)
+        if block := cutter.take(is_last):
+            yield block
+        if unfinished:
+            raise CutShort(
+                f"the last record is shorter than {layout.width} {layout.units}: "
+                "the file is cut short, or the layout's widths are wrong"
+            )
+
+
+@dataclass
+class _Cutter:
+    layout: Layout
+    position: Position  # of the pending bytes
+    header: int  # rows still to skip
+    footer: int
+    pending: bytes = b""
+
+    def add(self, chunk: bytes) -> None:
+        # One record may be held back while another arrives.
+        if len(self.pending) > 2 * self.layout.max_record_bytes + BLOCK_BYTES:
+            raise _too_long(self.position.line, self.layout)
+        self.pending += chunk
+        if not self.position.offset:
+            bom = _check_opening(self.pending, self.layout)
+            self.pending, self.position = self.pending[bom:], Position(offset=bom)
+        if self.layout.fixed_length:
+            _check_fixed_length(self.pending, self.position, self.layout)
+
+    def take(self, is_last: bool) -> Block | None:
+        """The pending records, except what later bytes could add to or turn into a footer."""
+        if not self.pending:
+            return None
+        rows = split_rows(self.pending, self.layout)
+        whole = len(rows) if is_last else len(rows) - 1
+        first = min(self.header, whole)
+        self.header -= first
+        stop = max(first, _before_footer(rows, whole, self.footer))
+        heads = record_heads(rows, self.layout, first, stop)
+        _check_sizes(rows, heads, stop, self.position, self.layout)
+        if self.layout.joins_lines and not is_last and len(heads):
+            heads, stop = heads[:-1], int(heads[-1])
+        start, end = _advance(self.position, rows, first, 0), _advance(self.position, rows, stop, len(heads))
+        self.position, self.pending = end, rows.data[rows.bounds[stop] :]
+        return Block(rows.data[rows.bounds[first] : rows.bounds[stop]], start, end) if len(heads) else None
+
+
+def _chunks(stream: Readable, size: int, limit: int | None) -> Iterator[tuple[bytes, bool]]:
+    """Says which chunk is the last. Neither a file's opening nor its end marks are split between chunks."""
+    previous = b""
+    while chunk := stream.read(size if limit is None else min(size, limit)):
+        if limit is not None:
+            limit -= len(chunk)
+        may_be_ending = not chunk.lstrip(_END_MARKS) and len(previous) < 2 * BLOCK_BYTES
+        if len(previous) >= _OPENING_BYTES and not may_be_ending:
+            yield previous, False
+            previous = b""
+        previous += chunk
+    if limit:
+        raise CutShort("the file became shorter while it was being read")
+    yield previous, True
+
+
+def _advance(position: Position, rows: Rows, row_count: int, record_count: int) -> Position:
+    offset = position.offset + int(rows.bounds[row_count])
+    return Position(offset, position.record + record_count, position.line + row_count)
+
+
+def _before_footer(rows: Rows, whole: int, footer: int) -> int:
+    """Blank lines after the footer do not count as part of it."""
+    if not footer:
+        return whole
+    filled = np.flatnonzero(rows.filled[:whole])
+    return int(filled[-1]) + 1 - footer if len(filled) else 0
+
+
+def _check_opening(data: bytes, layout: Layout) -> int:
+    """Returns the length of the BOM. An opening that contradicts the layout would be misread in silence."""
+
+    def as_seen(mark: bytes) -> bytes:
+        return mark.decode(layout.transcode_from, "replace").encode() if layout.transcode_from else mark
+
+    bom = "\ufeff".encode(layout.block_encoding) if layout.block_encoding.startswith("utf") else b""
+    if bom and data.startswith(bom):
+        return len(bom)
+    wide_boms = as_seen(codecs.BOM_UTF16_LE), as_seen(codecs.BOM_UTF16_BE)
+    if layout.has_ascii_line_ends and (data.startswith(wide_boms) or _WIDE_TEXT.match(data)):
+        raise UnreadableInput(f"it looks like UTF-16, not {layout.encoding}; set encoding in the layout")
+    if data.startswith(as_seen(codecs.BOM_UTF8)):
+        raise UnreadableInput(
+            f"it has a UTF-8 byte order mark, but the layout's encoding is {layout.encoding}"
+        )
+    return 0
+
+
+def _without_ending(data: bytes, layout: Layout) -> tuple[bytes, bytes]:
+    """Drops the marks that editors leave at the end, and splits off an unfinished fixed-length record."""
+    if not layout.fixed_length:
+        return data.rstrip(_DOS_END_OF_FILE), b""
+    if layout.has_ascii_line_ends:
+        data = data.rstrip(_END_MARKS)
+    if not data:
+        return b"", b""
+    last_start = split_rows(data, layout).starts[-1]
+    last = data[last_start:]
+    if len(last if layout.units == "bytes" else last.decode("utf-8", "replace")) == layout.width:
+        return data, b""
+    return data[:last_start], last.strip(_END_MARKS + b" ")
+
+
+def _check_fixed_length(data: bytes, position: Position, layout: Layout) -> None:
+    """With no line ends to recover at, one miscount would shift every later record."""
+    if layout.has_ascii_line_ends and (found := data.rstrip(_END_MARKS).find(b"\n")) >= 0:
+        raise UnreadableInput(
+            f"there is a line end at byte {position.offset + found}, but the layout says fixed_length"
+        )
+    if layout.units == "characters":
+        try:
+            codecs.utf_8_decode(data, "strict", False)
+        except UnicodeDecodeError as error:
+            offset = position.offset + error.start
+            raise UnreadableInput(f"byte {offset} is not UTF-8; set encoding in the layout") from None
+
+
+def _check_sizes(rows: Rows, heads: Indices, stop: int, position: Position, layout: Layout) -> None:
+    too_long = heads[record_ends(rows, heads, stop) - rows.starts[heads] > layout.max_record_bytes]
+    if len(too_long):
+        raise _too_long(position.line + int(too_long[0]), layout)
+
+
+def _too_long(line: int, layout: Layout) -> UnreadableInput:
+    return UnreadableInput(
+        f"the record at line {line} is longer than {layout.max_record_bytes} bytes; "
+        "raise max_record_bytes in the layout, or set fixed_length if the file has no line ends"
+    )
