@@ -1,0 +1,88 @@
+"""Where a database is, kept apart from its password."""
+
+import importlib.util
+import os
+from dataclasses import dataclass
+from typing import Self
+
+import sqlalchemy as sa
+
+from beam_events.errors import ConfigError
+from beam_events.sql.dialect import Dialect
+from beam_events.sql.mysql import MySql
+from beam_events.sql.postgresql import PostgreSql
+from beam_events.sql.sqlite import Sqlite
+
+DEFAULT_URL = "sqlite:///beam_events.db"
+PASSWORD_VARIABLE = "BEAM_EVENTS_DATABASE_PASSWORD"
+_DIALECTS: dict[str, Dialect] = {
+    "sqlite": Sqlite(),
+    **dict.fromkeys(("postgresql", "postgres"), PostgreSql()),
+    **dict.fromkeys(("mysql", "mariadb"), MySql()),
+}
+_FORMS = "sqlite:///FILE, postgresql://USER@HOST/DATABASE or mysql://USER@HOST/DATABASE"
+
+# URLs as they were given, by their public form. They live here so that no pickle or repr can reach them.
+_secret_urls: dict[str, sa.URL] = {}
+
+
+@dataclass(frozen=True)
+class Database:
+    """Safe to print and to pickle. Make one with `from_url`.
+
+    A password in the URL stays in the process that parsed it. Other processes, such as remote workers, read
+    it from the environment variable `password_variable`.
+    """
+
+    url: str
+    password_variable: str = PASSWORD_VARIABLE
+
+    @classmethod
+    def from_url(cls, text: str, password_variable: str = PASSWORD_VARIABLE) -> Self:
+        """Raises ConfigError, which never quotes the URL. Any `+driver` in it gives way to our own."""
+        url = _parse(text)
+        query = {key: value for key, value in url.query.items() if "passw" not in key.lower()}
+        public = sa.URL.create(url.drivername, url.username, None, url.host, url.port, url.database, query)
+        database = cls(public.render_as_string(), password_variable)
+        if url != public:
+            _secret_urls[database.url] = url
+        dialect = database.dialect
+        if not importlib.util.find_spec(dialect.module):
+            install = f"pip install 'beam-events[{dialect.name}]'"
+            raise ConfigError(f"{database}: the driver {dialect.module} is missing; run: {install}")
+        return database
+
+    def __str__(self) -> str:
+        return self.url
+
+    @property
+    def dialect(self) -> Dialect:
+        return _DIALECTS[sa.make_url(self.url).drivername]
+
+    def create_engine(self) -> sa.Engine:
+        url = _secret_urls.get(self.url) or sa.make_url(self.url)
+        if url.password is None and not isinstance(self.dialect, Sqlite):
+            url = url.set(password=os.environ.get(self.password_variable))
+        return self.dialect.create_engine(url)
+
+
+def _parse(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text.strip())
+    except (sa.exc.ArgumentError, ValueError):
+        raise ConfigError(f"the database URL cannot be read; write {_FORMS}") from None
+    url = url.set(drivername=url.get_backend_name().lower())
+    if url.drivername not in _DIALECTS:
+        raise ConfigError(f"databases of the kind {url.drivername!r} are not supported; write {_FORMS}")
+    if url.drivername == "sqlite":
+        if url.host or url.query or url.database in (None, "", ":memory:"):
+            raise ConfigError("an SQLite URL must be sqlite:///relative/file or sqlite:////absolute/file")
+        return sa.URL.create("sqlite", database=os.path.abspath(os.path.expanduser(str(url.database))))
+    if url.password is not None and text.partition(f"{url.username}:")[2].count("@") > 1:
+        # The rest of the password would be taken for the host, and shown.
+        raise ConfigError(
+            f"write @ in a database password as %40, or put the password in {PASSWORD_VARIABLE}"
+        )
+    if not url.database:
+        raise ConfigError(f"the database URL names no database; write {_FORMS}")
+    return url
