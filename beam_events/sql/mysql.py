@@ -3,6 +3,7 @@
 LOAD DATA LOCAL is not used: it turns errors into warnings, and lets the server ask for the client's files.
 """
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
+from beam_events.errors import ConfigError
 from beam_events.sql.dialect import CONNECT_SECONDS, LOCK_SECONDS, Dialect, Failure, SqlType, python_rows
 from beam_events.sql.rounding import server_changes
 
@@ -35,6 +37,11 @@ class MySql(Dialect):
     table_options: ClassVar[dict[str, Any]] = {"mysql_engine": "InnoDB", "mysql_charset": "utf8mb4"}
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
+        import pymysql  # an optional dependency
+
+        known = inspect.signature(pymysql.connect).parameters
+        if unknown := [key for key in url.query if key not in known and not key.startswith("ssl_")]:
+            raise ConfigError(f"the URL has options that PyMySQL does not know: {', '.join(unknown)}")
         defaults = {"connect_timeout": str(CONNECT_SECONDS), "read_timeout": str(5 * LOCK_SECONDS)}
         query = {**defaults, **url.query, "charset": "utf8mb4", "init_command": _SESSION}
         url = url.set(drivername="mysql+pymysql", query=query)
@@ -42,7 +49,7 @@ class MySql(Dialect):
 
     @contextmanager
     def committing(self, connection: sa.Connection, lock: str) -> Iterator[None]:
-        import pymysql  # an optional dependency
+        import pymysql
 
         if not connection.scalar(sa.select(sa.func.get_lock(lock, LOCK_SECONDS))):
             raise pymysql.OperationalError(

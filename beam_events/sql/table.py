@@ -87,7 +87,8 @@ class SqlTable:
 
     def close(self) -> None:
         """Closes the idle connections. The table can still be used."""
-        self._engine.dispose()
+        if "_engine" in vars(self):
+            self._engine.dispose()
 
     @cached_property
     def _engine(self) -> sa.Engine:

@@ -74,3 +74,8 @@ def test_a_wrong_password_is_a_configuration_error_and_is_not_shown(server_datab
     with pytest.raises(ConfigError, match=r"authentication failed|Access denied") as refusal:
         prepared(server_database.url.replace(PASSWORD, "hush"), ROWS.schema)
     assert "hush" not in str(refusal.value)
+
+
+def test_an_option_meant_for_jdbc_is_refused_by_name(server_database, prepared):
+    with pytest.raises(ConfigError, match="useSSL"):
+        prepared(server_database.url + "?useSSL=false", ROWS.schema)
