@@ -15,3 +15,7 @@ class CutShort(UnreadableInput):
 
 class RunFailed(Exception):
     """The run cannot go on, for a cause that needs no traceback to explain it."""
+
+
+class InputChanged(RunFailed):
+    """An input changed between the two passes over it. Another try may well succeed."""

@@ -1,0 +1,1 @@
+"""Rolling files: where a record goes, how it is encoded, when a file rolls and when it is published."""

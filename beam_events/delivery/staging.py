@@ -1,0 +1,111 @@
+"""Writes one bundle's records to a spool file. Nothing here is visible until it is committed."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from beam_events.accounting import WHOLE_INPUT, Measure, Origin, Reject, Retried, Tally
+from beam_events.delivery import reject_lines
+from beam_events.delivery.parts import Group, Part, write_part
+from beam_events.delivery.settings import Delivery, FileSettings
+from beam_events.disk import open_privately
+from beam_events.inputs.model import Receipt
+from beam_events.units import MIB
+
+Encoder = Callable[[Any, FileSettings], Iterable[tuple[Group, Sequence[bytes]]]]
+"""Encodes a batch, which has an `origin`, a `destination` and a length."""
+
+REJECTS = Group(None, "jsonl")
+_MAX_BUFFERED = 8 * MIB
+
+
+@dataclass
+class Staged:
+    """All that one bundle produced. It is committed whole and once, or not at all."""
+
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    spool: str | None = None
+    parts: dict[Group, list[Part]] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    receipts: list[Receipt] = field(default_factory=list)
+    retried: list[Retried] = field(default_factory=list)
+    unchanged: set[str] = field(default_factory=set)
+    """The ids of replayed rejects that failed just as before."""
+
+    def tally(self, input_id: str) -> Tally:
+        return self.tallies.setdefault(input_id, Tally(input_id))
+
+
+class Stager:
+    def __init__(self, delivery: Delivery, folder: Path, encode: Encoder) -> None:
+        self._delivery, self._folder, self._encode = delivery, folder, encode
+        self._staged = Staged()
+        self._spool: IO[bytes] | None = None
+        self._origin: Origin | None = None
+        self._buffers: dict[Group, list[bytes]] = defaultdict(list)
+        self._buffered = 0
+
+    def add(self, element: Any, window: tuple[int, int] | None = None) -> None:
+        match element:
+            case Tally():
+                self._staged.tally(element.input_id).merge(element)
+            case Receipt():
+                self._staged.receipts.append(element)
+            case Retried():
+                self._staged.retried.append(element)
+            case Reject():
+                self._add_reject(element)
+            case _:
+                self._add_batch(element, window)
+
+    def _add_batch(self, batch: Any, window: tuple[int, int] | None) -> None:
+        tally, destination = self._staged.tally(batch.origin.input_id), batch.destination or ""
+        if batch.destination is None:
+            tally.add(destination, Measure.READ, len(batch))
+        tally.add(destination, Measure.WRITTEN, len(batch))
+        for group, records in self._encode(batch, self._delivery.settings(destination)):
+            if window and group.window_start is None:
+                group = group._replace(window_start=window[0], window_end=window[1])
+            self._buffer(batch.origin, group, records)
+
+    def _add_reject(self, reject: Reject) -> None:
+        tally = self._staged.tally(reject.origin.input_id)
+        is_on_file = reject.is_on_file
+        if reject.destination is not WHOLE_INPUT or reject.origin.replay or not is_on_file:
+            tally.add(reject.destination, Measure.REJECTED)
+        if not is_on_file:
+            self._buffer(reject.origin, REJECTS, [reject_lines.to_line(reject)])
+        elif reject.origin.replay:
+            self._staged.unchanged.add(reject.id)
+
+    def _buffer(self, origin: Origin, group: Group, records: Sequence[bytes]) -> None:
+        # A part holds one stretch of one input, so that the committer can restore the input's order.
+        if origin != self._origin or self._buffered > _MAX_BUFFERED:
+            self._flush()
+        self._origin = origin
+        self._buffers[group] += records
+        self._buffered += sum(map(len, records))
+
+    def _flush(self) -> None:
+        for group, records in self._buffers.items():
+            assert self._origin
+            if not self._spool:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                self._spool = open(self._folder / self._staged.id, "xb", opener=open_privately)  # noqa: SIM115
+                self._staged.spool = self._spool.name
+            lengths = list(map(len, records))
+            part = write_part(
+                self._spool, self._origin.source, self._origin.first_record, [b"".join(records)], lengths
+            )
+            self._staged.parts.setdefault(group, []).append(part)
+        self._buffers.clear()
+        self._buffered = 0
+
+    def finish(self) -> Staged:
+        self._flush()
+        if self._spool:
+            self._spool.close()
+        return self._staged

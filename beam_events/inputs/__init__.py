@@ -1,0 +1,1 @@
+"""Input files of any format: opening them, surveying them, and reading them in ranges."""

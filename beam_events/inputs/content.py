@@ -1,0 +1,168 @@
+"""The content of an input file: its zip members, decompressed and turned into UTF-8."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import PurePosixPath
+from typing import IO, Any, BinaryIO, cast
+
+from beam_events.errors import CutShort, UnreadableInput
+from beam_events.units import GIB, KIB
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
+MAX_EXPANSION = 1000
+"""Past its first GiB, content may be at most this many times larger than its file."""
+
+_CHUNK = 256 * KIB
+_HEAD = KIB
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+# By signature, not by name: Stroom adds no extension to the files that it compresses.
+_DECOMPRESSORS: dict[bytes | tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    tuple(
+        b"BZh%d%b" % (level, mark) for level in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P")
+    ): bz2.open,
+    b"\x28\xb5\x2f\xfd": zstd.open,
+    b"\xfd7zXZ\x00": lzma.open,
+}
+_DAMAGE = (zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, gzip.BadGzipFile)
+SIDECAR_SUFFIXES = frozenset({".meta", ".met", ".hdr", ".header", ".mf", ".ctx", ".context"})
+"""Stroom keeps a stream's metadata in files with these endings, beside its data."""
+
+
+def members(file: BinaryIO) -> list[str]:
+    """The names of the data files in a zip. Any other file has one member, named ''."""
+    if not _head(file).startswith(_ZIP):
+        return [""]
+    with _open_zip(file) as archive:
+        names = [info.filename for info in archive.infolist() if _is_data(info)]
+    if len(set(names)) < len(names):
+        raise UnreadableInput("the zip holds two members of the same name")
+    return names
+
+
+def _is_data(info: zipfile.ZipInfo) -> bool:
+    path = PurePosixPath(info.filename)
+    return not (info.is_dir() or path.name.startswith(".") or path.suffix.lower() in SIDECAR_SUFFIXES)
+
+
+def _open_zip(file: BinaryIO) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except zipfile.BadZipFile as error:
+        raise CutShort("the zip has no table of contents, so it is cut short or damaged") from error
+
+
+def _head(stream: IO[bytes]) -> bytes:
+    stream.seek(0)
+    head = stream.read(_HEAD)
+    stream.seek(0)
+    return head
+
+
+@contextmanager
+def open_content(
+    file: BinaryIO, member: str, size: int, encoding_of: Callable[[bytes], str | None]
+) -> Iterator[BinaryIO]:
+    """Opens one member of a file of `size` bytes. The stream is seekable only if it is the file itself.
+
+    `encoding_of` names the encoding to convert from, given the first bytes. None leaves them as they are.
+    """
+    with ExitStack() as stack:
+        stream: Any = file
+        with _explaining_damage():
+            if member:
+                stream = stack.enter_context(_open_member(stack.enter_context(_open_zip(file)), member))
+            head = _head(stream)
+            for signature, decompress in _DECOMPRESSORS.items():
+                if head.startswith(signature):
+                    stream = stack.enter_context(decompress(stream))
+                    head = _head(stream)
+                    break
+        encoding = encoding_of(head)
+        if stream is file and encoding is None:
+            yield file
+            return
+        chunks = _chunks(stream, max(GIB, size * MAX_EXPANSION))
+        yield cast(BinaryIO, _ChunkStream(_to_utf_8(chunks, encoding) if encoding else chunks))
+
+
+def _open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
+    try:
+        return archive.open(member)
+    except (RuntimeError, NotImplementedError) as error:  # a password, or an unknown method
+        raise UnreadableInput(f"the zip member cannot be opened: {error}") from error
+
+
+@contextmanager
+def _explaining_damage() -> Iterator[None]:
+    try:
+        yield
+    except EOFError as error:
+        raise CutShort("the compressed data is cut short") from error
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # the disk failed, not the data
+            raise
+        raise UnreadableInput(f"the compressed data is damaged: {error}") from error
+
+
+def _chunks(stream: Any, limit: int) -> Iterator[bytes]:
+    total = 0
+    with _explaining_damage():
+        # read1 gives up what it has before a cut, where read would drop it.
+        while chunk := stream.read1(_CHUNK):
+            total += len(chunk)
+            if total > limit:
+                raise UnreadableInput(f"the content is over {MAX_EXPANSION} times the file's size, the limit")
+            yield chunk
+
+
+def _to_utf_8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    # Bytes that the encoding forbids become invalid UTF-8, which costs only the record that holds them.
+    errors = "surrogatepass" if codecs.lookup(encoding).name.startswith("utf-") else "surrogateescape"
+    try:
+        for text in codecs.iterdecode(chunks, encoding, errors):
+            yield text.encode("utf-8", "surrogatepass")
+    except UnicodeError as error:
+        cut = getattr(error, "reason", "").startswith(("truncated", "unexpected end", "incomplete"))
+        raise (CutShort if cut else UnreadableInput)(f"the text is not valid {encoding}: {error}") from error
+
+
+class _ChunkStream(io.BufferedIOBase):
+    """Reads from an iterator of chunks. A failure is raised only once all before it has been read."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = b""
+        self._failure: UnreadableInput | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1) -> bytes:
+        wanted = sys.maxsize if size is None or size < 0 else size
+        pieces, held = [self._rest], len(self._rest)
+        try:
+            while held < wanted and (chunk := next(self._chunks, None)) is not None:
+                pieces.append(chunk)
+                held += len(chunk)
+        except UnreadableInput as failure:
+            self._failure = failure
+        if self._failure and (not held or wanted == sys.maxsize):
+            raise self._failure
+        data = b"".join(pieces)
+        self._rest = data[wanted:]
+        return data[:wanted]
+
+    read1 = read

@@ -1,0 +1,85 @@
+"""Finds the local files that a path, a folder or a glob stands for."""
+
+import glob
+import os
+import stat
+from collections.abc import Iterable, Iterator
+
+from beam_events.errors import ConfigError
+from beam_events.inputs.content import SIDECAR_SUFFIXES
+from beam_events.inputs.model import InputFile
+
+_UNFINISHED_SUFFIXES = (".lock", ".tmp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "~")
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+
+
+def is_remote(location: str) -> bool:
+    return "://" in location
+
+
+def is_data(path: str, pattern: str) -> bool:
+    """False for hidden, unfinished and metadata files, unless `pattern` asks for their ending."""
+    name = os.path.basename(path).lower()
+    skipped = tuple(
+        each for each in (*_UNFINISHED_SUFFIXES, *SIDECAR_SUFFIXES) if not pattern.lower().endswith(each)
+    )
+    return not (name.startswith(".") or name.endswith(skipped) or name in _SYSTEM_FILES)
+
+
+def check_exists(pattern: str) -> None:
+    """A glob may match nothing yet, but the folder that it starts from must be there."""
+    fixed = pattern
+    while glob.has_magic(fixed) and not os.path.exists(fixed):
+        fixed = os.path.dirname(fixed)
+    if not is_remote(pattern) and not os.path.exists(fixed or "."):
+        raise ConfigError(f"the input {fixed} does not exist")
+
+
+def list_local(pattern: str, exclude: Iterable[str] = ()) -> Iterator[InputFile]:
+    """Folders are searched to any depth. Nothing under an `exclude` folder is listed, unless named outright."""
+    if os.path.isfile(pattern):
+        paths: Iterable[str] = [os.path.realpath(pattern)]
+    else:
+        found = [pattern] if os.path.isdir(pattern) else glob.iglob(pattern, recursive=True)
+        folders = (os.path.realpath(folder) + os.sep for folder in exclude)
+        skipped = tuple(
+            folder for folder in folders if not (os.path.realpath(pattern) + os.sep).startswith(folder)
+        )
+        paths = (
+            path
+            for each in found
+            for path in _files_under(os.path.realpath(each), skipped)
+            if is_data(path, pattern)
+        )
+    for path in paths:
+        if file := describe(path):
+            yield file
+
+
+def describe(path: str) -> InputFile | None:
+    """None if there is no regular file at `path`."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    identity = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
+    # A copy can keep the size and the modification time, but not the time of the last change.
+    stamp = f"{identity}:{status.st_ctime_ns}"
+    return InputFile(path, status.st_size, identity, stamp) if stat.S_ISREG(status.st_mode) else None
+
+
+def _files_under(path: str, skipped: tuple[str, ...]) -> Iterator[str]:
+    if (path + os.sep).startswith(skipped):
+        return
+    if not os.path.isdir(path):
+        yield path
+        return
+    with os.scandir(path) as listing:
+        entries = [
+            entry for entry in listing if not entry.name.startswith(".") and entry.name != "lost+found"
+        ]
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_under(entry.path, skipped)
+        else:
+            yield os.path.realpath(entry.path) if entry.is_symlink() else entry.path

@@ -1,0 +1,90 @@
+"""What is known about an input file, before and after it is read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO, NamedTuple, Protocol
+
+from beam_events.accounting import Origin, Reject
+
+
+class Checkpoint(NamedTuple):
+    """Says that `destinations` have the `records` records in the first `length` bytes of a member."""
+
+    input_id: str
+    member: str
+    length: int
+    digest: str
+    records: int
+    destinations: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file to read, with what the ledger knows of earlier content under its name."""
+
+    path: str
+    size: int
+    identity: str = ""
+    """Survives a rename, and nothing else: inode, size and modification time."""
+    stamp: str = ""
+    """Changes whenever the file may have changed."""
+    history: tuple[Checkpoint, ...] = ()
+    revision: int | None = None
+    """How many receipts the ledger held for this path. None if the ledger was not consulted."""
+    again_for: tuple[str, ...] = ()
+    """The destinations that get all of it, whatever they were given before."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The outcome of reading one file. It is committed together with the file's records."""
+
+    path: str
+    identity: str
+    stamp: str
+    destinations: tuple[str, ...]
+    checkpoints: tuple[Checkpoint, ...] = ()
+    problem: str | None = None
+    """Why the file, or a part of it, was not read."""
+    salvaged: bool = False
+    revision: int | None = None
+    again_for: tuple[str, ...] = ()
+
+
+def source_name(path: str, member: str) -> str:
+    return f"{path}!{member}" if member else path
+
+
+class Block(NamedTuple):
+    """About a megabyte of content that ends where a record ends."""
+
+    data: bytes
+    records: int
+    context: Any = None
+    """All that the format needs in order to parse `data` alone. Small and picklable."""
+
+
+class Place(NamedTuple):
+    """Where a block starts in its input."""
+
+    record: int
+    line: int
+
+
+class Format(Protocol):
+    """A kind of input. Each file is read twice: once to cut it into blocks, once to parse them in parallel."""
+
+    def encoding_of(self, head: bytes) -> str | None:
+        """The encoding to convert to UTF-8 from, or None to get the bytes as they are."""
+
+    def blocks(self, content: BinaryIO) -> Iterator[Block]:
+        """Cuts the content, from its first byte and without gaps, up to the end of its last record.
+
+        Raises `CutShort` after the last complete record, or `UnreadableInput`.
+        """
+
+    def parse(self, block: Block, place: Place, origin: Origin, after: int) -> Iterator[Any | Reject]:
+        """Gives batches and rejects for the block's records whose number is above `after`."""
+
+    def parse_again(self, rejects: list[Reject], origin: Origin) -> Iterator[Any | Reject]:
+        """Like `parse`, for the data of rejects that share one context."""

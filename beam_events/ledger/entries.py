@@ -1,0 +1,170 @@
+"""The three kinds of entry in the ledger, and their Avro form."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import fastavro
+
+from beam_events.accounting import Tally
+from beam_events.delivery.parts import Group, Part
+from beam_events.inputs.model import Checkpoint, Receipt
+
+VERSION = 1
+SCHEMA = fastavro.parse_schema(json.loads(files(__package__).joinpath("entry.avsc").read_text()))
+
+Relocate = Callable[[str], str]
+"""The job's own files are stored relative to the state folder, so that the output can be moved."""
+Record = tuple[str, dict[str, Any]]
+
+
+class Published(NamedTuple):
+    staged: str
+    finished: str
+    destination: str | None
+    """None for a file of rejects."""
+    records: int
+
+
+class Held(NamedTuple):
+    """Records of a file that is still open."""
+
+    group: Group
+    opened_at: float
+    part: Part
+
+
+@dataclass(frozen=True)
+class Commit:
+    """The intent to publish `files`. Once it is on disk, its inputs count as delivered."""
+
+    time: float
+    bundles: Sequence[str] = ()
+    receipts: Sequence[Receipt] = ()
+    tallies: Sequence[Tally] = ()
+    files: Sequence[Published] = ()
+    closed: Sequence[Group] = ()
+    """Groups whose earlier held records are in `files`, or held anew."""
+    held: Sequence[Held] = ()
+    resolved: Sequence[tuple[str, str]] = ()
+    """The file and the id of each reject that is settled."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    """The files of the commit before this entry have these names now."""
+
+    finished: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Job:
+    """The pipeline and the options that the commits after this entry were made with."""
+
+    pipeline: str
+    options: dict[str, Any]
+    feed: str | None = None
+
+
+Entry = Commit | Completion | Job
+
+
+def to_record(entry: Entry, relative: Relocate) -> Record:
+    if isinstance(entry, Job):
+        return "Job", {"pipeline": entry.pipeline, "options": json.dumps(entry.options), "feed": entry.feed}
+    if isinstance(entry, Completion):
+        return "Completion", {"finished": list(map(relative, entry.finished))}
+    return "Commit", {
+        "time": entry.time,
+        "bundles": list(entry.bundles),
+        "receipts": list(map(_receipt_record, entry.receipts)),
+        "tallies": list(map(_tally_record, entry.tallies)),
+        "files": [_relocated(file, relative)._asdict() for file in entry.files],
+        "closed": [group._asdict() for group in entry.closed],
+        "held": [
+            {
+                "group": each.group._asdict(),
+                "opened_at": each.opened_at,
+                "part": each.part._asdict()
+                | {"path": relative(each.part.path), "source": _bytes(each.part.source)},
+            }
+            for each in entry.held
+        ],
+        "resolved": [{"file": relative(file), "id": reject_id} for file, reject_id in entry.resolved],
+    }
+
+
+def from_record(record: Record, absolute: Relocate) -> Entry:
+    kind, fields = record
+    if kind == "Job":
+        return Job(fields["pipeline"], json.loads(fields["options"]), fields["feed"])
+    if kind == "Completion":
+        return Completion(list(map(absolute, fields["finished"])))
+    return Commit(
+        fields["time"],
+        fields["bundles"],
+        list(map(_receipt, fields["receipts"])),
+        list(map(_tally, fields["tallies"])),
+        [_relocated(Published(**file), absolute) for file in fields["files"]],
+        [Group(**group) for group in fields["closed"]],
+        [
+            Held(
+                Group(**each["group"]),
+                each["opened_at"],
+                Part(
+                    **each["part"]
+                    | {"path": absolute(each["part"]["path"]), "source": _text(each["part"]["source"])}
+                ),
+            )
+            for each in fields["held"]
+        ],
+        [(absolute(each["file"]), each["id"]) for each in fields["resolved"]],
+    )
+
+
+def _relocated(file: Published, relocate: Relocate) -> Published:
+    return file._replace(staged=relocate(file.staged), finished=relocate(file.finished))
+
+
+def _receipt_record(receipt: Receipt) -> dict[str, Any]:
+    checkpoints = [each._asdict() for each in receipt.checkpoints]
+    return vars(receipt) | {"path": _bytes(receipt.path), "checkpoints": checkpoints}
+
+
+def _receipt(fields: dict[str, Any]) -> Receipt:
+    destinations = tuple(fields["destinations"])
+    checkpoints = tuple(Checkpoint(**each, destinations=destinations) for each in fields["checkpoints"])
+    fields |= {"path": _text(fields["path"]), "destinations": destinations, "checkpoints": checkpoints}
+    fields["again_for"] = tuple(fields["again_for"])
+    return Receipt(**fields)
+
+
+def _tally_record(tally: Tally) -> dict[str, Any]:
+    by_destination: dict[str | None, dict[str, int]] = {}
+    for (destination, measure), count in tally.counts.items():
+        by_destination.setdefault(destination, {})[measure] = count
+    counts = [
+        {"destination": destination, "measures": measures} for destination, measures in by_destination.items()
+    ]
+    return {"input_id": tally.input_id, "counts": counts, "notes": tally.notes}
+
+
+def _tally(fields: dict[str, Any]) -> Tally:
+    counts = {
+        (each["destination"], measure): count
+        for each in fields["counts"]
+        for measure, count in each["measures"].items()
+    }
+    return Tally(fields["input_id"], Counter(counts), fields["notes"])
+
+
+# An input's name need not be valid UTF-8, which an Avro string must be.
+def _bytes(path: str) -> bytes:
+    return path.encode(errors="surrogateescape")
+
+
+def _text(path: bytes) -> str:
+    return path.decode(errors="surrogateescape")

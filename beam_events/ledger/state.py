@@ -1,0 +1,137 @@
+"""What the ledger's entries add up to, for a job that must decide what is left to do."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+from beam_events.delivery.parts import Group
+from beam_events.inputs.model import Checkpoint, InputFile, Receipt
+from beam_events.ledger.entries import Commit, Completion, Entry, Held, Job, Published, from_record, to_record
+from beam_events.ledger.log import Log
+
+
+@dataclass(slots=True)
+class _Known:
+    """What is known of the files that have had one path."""
+
+    stamp: str = ""
+    done_for: frozenset[str] = frozenset()
+    """The destinations that have all of the file with this stamp."""
+    history: tuple[Checkpoint, ...] = ()
+    revision: int = 0
+
+
+class Ledger:
+    def __init__(self, state: Path) -> None:
+        self.job: Job | None = None
+        self.bundles: set[str] = set()
+        self.open_files: dict[Group, list[Held]] = {}
+        self.files_published: Counter[str | None] = Counter()
+        self.last_published: Sequence[Published] = ()
+        self.unfinished: Commit | None = None
+        self.length = 0
+        self._state, self._log = str(state), Log(state / "ledger")
+        self._paths: dict[str, _Known] = {}
+        self._path_by_identity: dict[str, str] = {}
+        self._names: set[str] = set()
+
+    @staticmethod
+    def at(state: Path) -> "Ledger":
+        return _shared.get(str(state)) or Ledger(state)
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        """Lets a committer in this process use this object, instead of reading the whole ledger each time."""
+        _shared[self._state] = self
+        try:
+            yield
+        finally:
+            del _shared[self._state]
+
+    def relative(self, path: str) -> str:
+        """Paths in the output folder are stored relative to the state, and others as they are."""
+        is_near = path.startswith(os.path.join(os.path.dirname(self._state), ""))
+        return os.path.relpath(path, self._state) if is_near else path
+
+    def absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self._state, path))
+
+    def entries(self, after: int = 0) -> Iterator[Entry]:
+        return (from_record(record, self.absolute) for _, record in self._log.read(after))
+
+    def refresh(self) -> "Ledger":
+        for entry in self.entries(self.length):
+            self._apply(entry)
+        return self
+
+    def append(self, entry: Entry) -> None:
+        """The caller holds the commit lock, and has refreshed."""
+        self._log.append(self.length + 1, to_record(entry, self.relative))
+        self._apply(entry)
+
+    def has_published(self, path: Path) -> bool:
+        return os.path.normpath(path) in self._names
+
+    def revision(self, path: str) -> int:
+        return self._paths[path].revision if path in self._paths else 0
+
+    def pending(self, files: Iterable[InputFile], destinations: Iterable[str]) -> Iterator[InputFile]:
+        """The files that may hold something new for a destination, each with its history."""
+        wanted, unknown = frozenset(destinations), _Known()
+        for file in files:
+            known = self._paths.get(file.path, unknown)
+            if not (file.stamp and file.stamp == known.stamp and wanted <= known.done_for):
+                yield self.with_history(file)
+
+    def with_history(self, file: InputFile) -> InputFile:
+        known = self._paths.get(file.path, _Known())
+        # A renamed file brings its past along.
+        old_path = self._path_by_identity.get(file.identity, file.path)
+        inherited = self._paths[old_path].history if old_path != file.path else ()
+        return replace(file, history=known.history + inherited, revision=known.revision)
+
+    def _apply(self, entry: Entry) -> None:
+        self.length += 1
+        if isinstance(entry, Job):
+            self.job = entry
+        elif isinstance(entry, Completion):
+            assert self.unfinished
+            files = zip(self.unfinished.files, entry.finished, strict=True)
+            self.last_published = [file._replace(finished=name) for file, name in files]
+            self._names.update(map(os.path.normpath, entry.finished))
+            self.unfinished = None
+        else:
+            self._apply_commit(entry)
+
+    def _apply_commit(self, commit: Commit) -> None:
+        self.unfinished = commit
+        self.bundles.update(commit.bundles)
+        self.files_published.update(file.destination for file in commit.files)
+        for receipt in commit.receipts:
+            self._apply_receipt(receipt)
+        for group in commit.closed:
+            del self.open_files[group]
+        for held in commit.held:
+            self.open_files.setdefault(held.group, []).append(held)
+
+    def _apply_receipt(self, receipt: Receipt) -> None:
+        inherited = self.with_history(InputFile(receipt.path, 0, receipt.identity)).history
+        known = self._paths.setdefault(receipt.path, _Known())
+        done_for = known.done_for if known.stamp == receipt.stamp else frozenset()
+        known.done_for = _interned(done_for if receipt.problem else done_for.union(receipt.destinations))
+        known.stamp, known.revision = receipt.stamp, known.revision + 1
+        known.history = tuple(dict.fromkeys(inherited + receipt.checkpoints))
+        if receipt.identity:
+            self._path_by_identity[receipt.identity] = receipt.path
+
+
+@lru_cache(maxsize=64)
+def _interned(destinations: frozenset[str]) -> frozenset[str]:
+    return destinations
+
+
+_shared: dict[str, Ledger] = {}

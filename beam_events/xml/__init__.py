@@ -1,0 +1,1 @@
+"""XML events: cutting them out of files, reading their fields and validating them."""

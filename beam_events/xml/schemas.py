@@ -1,0 +1,132 @@
+"""XML schemas: loading them before the run, and choosing one for a root element."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from lxml import etree
+
+from beam_events.errors import ConfigError
+from beam_events.xml.bundle import Bundle
+from beam_events.xml.parsing import new_parser
+
+_XS = "{http://www.w3.org/2001/XMLSchema}"
+_XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
+_MIN_VERSION = "{http://www.w3.org/2007/XMLSchema-versioning}minVersion"
+_ELEMENTS_OF_1_1 = ("assert", "assertion", "alternative", "openContent", "defaultOpenContent", "override")
+_ATTRIBUTES_OF_1_1 = ("notNamespace", "notQName", "defaultAttributes", "xpathDefaultNamespace", "inheritable")
+# libxml2 sets up its built-in types, and lxml swaps its loader, without a lock.
+_COMPILING = threading.Lock()
+
+
+class NoSchema(Exception):
+    """None of the schemas, or more than one, fits a root element."""
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    path: str
+    namespace: str | None
+    version: str | None
+
+
+class Schemas:
+    """One XSD, or a folder of them. Picklable, with all that they import."""
+
+    def __init__(self, location: str | os.PathLike[str]) -> None:
+        self.location = os.fspath(location)
+        self._is_folder = os.path.isdir(location)
+        found = Path(location).rglob("*.[xX][sS][dD]") if self._is_folder else [Path(location)]
+        self._bundle = Bundle()
+        paths = [self._bundle.add(str(path), _references) for path in sorted(found)]
+        if not paths:
+            raise ConfigError(f"{self.location}: the folder holds no .xsd file")
+        trees = {path: self._bundle.tree(path) for path in self._bundle.files}
+        for path, tree in trees.items():
+            _check_is_xsd_1_0(path, tree)
+        included = {
+            self._bundle.links[path, address]
+            for path, tree in trees.items()
+            for element, address in _references(tree)
+            if element.tag != f"{_XS}import"
+        }
+        self._candidates = [
+            _Candidate(path, trees[path].get("targetNamespace"), trees[path].get("version"))
+            for path in [path for path in paths if path not in included] or paths
+        ]
+        for candidate in self._candidates:
+            self.compile(candidate.path)
+
+    def choose(self, root: etree._Element) -> str:
+        """The schema that xsi:schemaLocation names, or else the one with the root's namespace and version."""
+        if not self._is_folder:
+            return self._candidates[0].path
+        namespace, version = etree.QName(root).namespace, root.get("Version") or root.get("version")
+        words = root.get(f"{_XSI}schemaLocation", "").split()
+        locations = dict(zip(words[::2], words[1::2], strict=False))
+        location = locations.get(namespace or "") or root.get(f"{_XSI}noNamespaceSchemaLocation", "")
+        fitting = [candidate for candidate in self._candidates if candidate.namespace == namespace]
+        named = [each for each in fitting if os.path.basename(each.path) == location.rsplit("/", 1)[-1]]
+        in_name = re.compile(rf"(?<![\d.]){re.escape(version or '')}\.xsd$", re.IGNORECASE)
+        versioned = [
+            each for each in fitting if version and (each.version == version or in_name.search(each.path))
+        ]
+        for choice in (named, versioned, fitting):
+            if len(choice) == 1:
+                return choice[0].path
+        found = "several schemas" if fitting else "no schema"
+        detail = f", and not exactly one for version {version!r}" if fitting else ""
+        raise NoSchema(f"{self.location} has {found} for the namespace {namespace!r}{detail}")
+
+    def compile(self, path: str) -> etree.XMLSchema:
+        parser = new_parser()
+        parser.resolvers.add(_FromBundle(self._bundle))
+        with _COMPILING:
+            try:
+                return etree.XMLSchema(self._bundle.tree(path, parser))
+            except etree.XMLSchemaParseError as error:
+                first = next(iter(error.error_log.filter_from_errors()))
+                file = url2pathname(urlsplit(first.filename or "").path) or path
+                raise ConfigError(f"{file}:{first.line}: {' '.join(first.message.split())}") from error
+
+    def can_check_in_bulk(self) -> bool:
+        """False if a record could pass thanks to its neighbours, through a reference to one of them."""
+        return not any(b"keyref" in text or b"IDREF" in text for text in self._bundle.files.values())
+
+
+class _FromBundle(etree.Resolver):
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__()
+        self._files = bundle.files
+        self._by_address = {address: path for (_, address), path in bundle.links.items()}
+
+    def resolve(self, url: str | None, public_id: str | None, context: Any) -> Any:
+        path = url2pathname(urlsplit(url or "").path)
+        path = path if path in self._files else self._by_address.get(url or "", "")
+        return self.resolve_string(self._files.get(path, b" "), context, base_url=Path("/", path).as_uri())
+
+
+def _references(schema: etree._Element) -> Iterator[tuple[etree._Element, str]]:
+    for element in schema.iterchildren(f"{_XS}import", f"{_XS}include", f"{_XS}redefine"):
+        if address := element.get("schemaLocation"):
+            yield element, address
+
+
+def _check_is_xsd_1_0(path: str, schema: etree._Element) -> None:
+    if schema.tag != f"{_XS}schema":
+        raise ConfigError(f"{path}:{schema.sourceline}: this is not an XML schema: its root is not xs:schema")
+    for element in schema.iter(f"{_XS}*"):
+        name = etree.QName(element).localname
+        features = [f"xs:{name}"] if name in (*_ELEMENTS_OF_1_1, "explicitTimezone") else []
+        features += [attribute for attribute in _ATTRIBUTES_OF_1_1 if attribute in element.attrib]
+        features += ["vc:minVersion"] if element.get(_MIN_VERSION) == "1.1" else []
+        if features:
+            raise ConfigError(
+                f"{path}:{element.sourceline}: {features[0]} belongs to XSD 1.1, and only XSD 1.0 is supported"
+            )

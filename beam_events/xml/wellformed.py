@@ -1,0 +1,47 @@
+"""Sorts the pieces that the splitter found into well-formed records and the rest."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from beam_events.xml.batch import Batch
+from beam_events.xml.controls import holds_controls
+from beam_events.xml.parsing import Checker
+
+_FAN_OUT = 8
+
+
+def failures(records: Sequence[bytes], check: Callable[[Sequence[bytes]], str | None]) -> dict[int, str]:
+    """By index, what `check` says of each record that fails it. Records that pass are checked in bulk."""
+
+    def search(start: int, end: int) -> Iterator[tuple[int, str]]:
+        if error := check(records[start:end]):
+            if end - start == 1:
+                yield start, error
+                return
+            step = -(-(end - start) // _FAN_OUT)
+            for first in range(start, end, step):
+                yield from search(first, min(first + step, end))
+
+    return dict(search(0, len(records))) if records else {}
+
+
+def check_well_formed(batch: Batch, allows_controls: bool) -> tuple[Batch, dict[int, str]]:
+    """The batch, marked if it needs XML 1.1, and why each of its malformed records is so."""
+    checker = Checker()
+    if not checker.first_error(batch.root.wrap(batch.records)):
+        return batch, {}
+    checked = replace(batch, has_controls=allows_controls and holds_controls(b"".join(batch.records)))
+    errors = failures(batch.records, lambda records: checker.first_error(checked.for_libxml2(records)))
+    return checked, {index: _explain(error, batch.records[index]) for index, error in errors.items()}
+
+
+def _explain(error: str, record: bytes) -> str:
+    try:
+        record.decode()
+    except UnicodeDecodeError:
+        return (
+            "its bytes are not valid in the file's encoding (UTF-8, unless the XML declaration names another)"
+        )
+    if "invalid xmlChar value" in error and holds_controls(record):
+        return "it refers to a control character, which needs a file declared as XML 1.1"
+    return error

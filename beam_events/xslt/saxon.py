@@ -1,0 +1,93 @@
+"""Runs stylesheets in Saxon, in child processes.
+
+saxonche holds the GIL, prints to the terminal and can abort its process. In a child, it runs on
+every core under any Beam runner, and a crash is an ordinary failure of the bundle.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from beam_events.errors import RunFailed
+from beam_events.xslt.stylesheet import Stylesheet
+
+_MAX_STYLESHEETS = 1000  # an engine never forgets one, so it is replaced after this many
+
+
+class Result(NamedTuple):
+    output: bytes
+    error: str | None
+    messages: tuple[str, ...]
+
+
+class _Engine:
+    def __init__(self) -> None:
+        self.known: set[str] = set()
+        search_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "beam_events.xslt.engine"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": search_path},
+            start_new_session=True,  # Ctrl-C is for the parent, which may want to finish its work
+        )
+
+    def ask(self, stylesheet: Stylesheet, documents: Sequence[bytes]) -> list[Result] | Exception:
+        assert self._process.stdin
+        assert self._process.stdout
+        request = (stylesheet.key, None if stylesheet.key in self.known else stylesheet, documents)
+        try:
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+            reply: list[Result] | Exception = pickle.load(self._process.stdout)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
+            raise RunFailed(
+                f"Saxon stopped, with status {self.close()}, while running {stylesheet.path}"
+            ) from error
+        if not isinstance(reply, Exception):
+            self.known.add(stylesheet.key)
+        return reply
+
+    def close(self) -> int:
+        with suppress(BrokenPipeError):
+            self._process.communicate()
+        return self._process.wait()
+
+
+_idle: list[_Engine] = []
+
+
+def transform(stylesheet: Stylesheet, documents: Sequence[bytes]) -> list[Result]:
+    """Runs the stylesheet once on each document. Raises ConfigError if it does not compile."""
+    try:
+        engine = _idle.pop()
+    except IndexError:
+        engine = _Engine()
+    reply = engine.ask(stylesheet, documents)
+    if len(engine.known) < _MAX_STYLESHEETS:
+        _idle.append(engine)
+    else:
+        engine.close()
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
+
+
+def check_compiles(stylesheet: Stylesheet) -> None:
+    transform(stylesheet, ())
+
+
+@atexit.register
+def stop_engines() -> None:
+    while _idle:
+        _idle.pop().close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)

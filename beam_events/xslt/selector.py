@@ -1,0 +1,144 @@
+"""Applies a stylesheet to batches, on the fast path wherever the planner allows it."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from lxml import etree
+
+from beam_events.accounting import Measure
+from beam_events.routing import Selection
+from beam_events.units import MIB
+from beam_events.xml.batch import Batch
+from beam_events.xml.controls import as_xml_1_1
+from beam_events.xml.parsing import Checker, parse
+from beam_events.xml.projection import Projector
+from beam_events.xml.root import Root, declaration
+from beam_events.xml.syntax import START_TAG
+from beam_events.xslt import saxon
+from beam_events.xslt.nodes import Unproven
+from beam_events.xslt.planner import Plan, make_plan
+from beam_events.xslt.results import Output, read_result
+from beam_events.xslt.stylesheet import Stylesheet
+
+_CACHE_BYTES = 4 * MIB
+_ENTRY_OVERHEAD = 150
+_MAX_PLANS = 100
+_MAX_LOGGED_MESSAGES = 100
+_LOG = logging.getLogger("beam_events")
+
+
+class _Verdict(NamedTuple):
+    """The stylesheet outputs this many exact copies of the event, under this root."""
+
+    copies: int
+    root: Root | None = None
+
+
+class XsltSelector:
+    """Keeps caches, so each thread needs its own."""
+
+    def __init__(self, stylesheet: Stylesheet, fast_path: bool = True) -> None:
+        self._stylesheet = stylesheet
+        self._fast_path = fast_path
+        self._plans: dict[tuple[str, str], Plan | str] = {}
+        self._verdicts: dict[tuple[Root, str], dict[bytes, _Verdict | None]] = {}
+        self._cached_bytes = self._logged = 0
+
+    def select(self, batch: Batch, projector: Projector) -> Selection:
+        selection = Selection(batch)
+        whole: Sequence[int] = range(len(batch))
+        (record_tag,) = _tags(batch, [START_TAG.match(batch.records[0])[0].rstrip(b"/>") + b"/>"])  # type: ignore[index]
+        plan = self._plan(batch, record_tag)
+        if isinstance(plan, str):
+            selection.note = f"full path: {plan}"
+        else:
+            whole = self._decide(selection, projector.groups(plan.fields), plan, record_tag)
+            rest = "" if plan.only_copies else ", but the selected events run whole, as it may rewrite them"
+            selection.note = f"fast path: a few fields decide{rest}"
+        selection.counts.update({Measure.FAST_PATH: len(batch) - len(whole), Measure.FULL_PATH: len(whole)})
+        groups = groupby(whole, lambda index: (batch.numbers[index] - 1) // batch.split_count)
+        self._run_whole(
+            selection,
+            [list(indices) for _, indices in groups]
+            if batch.split_count > 1
+            else [[index] for index in whole],
+        )
+        return selection
+
+    def _plan(self, batch: Batch, record_tag: str) -> Plan | str:
+        """The plan for the batch's first kind of record, or why there is none."""
+        if not self._fast_path or batch.split_count > 1:
+            return "split_count is above 1" if self._fast_path else "the fast path is switched off"
+        names = (str(batch.root.element().tag), record_tag)
+        if names not in self._plans:
+            if len(self._plans) > _MAX_PLANS:
+                self._plans.clear()
+            try:
+                self._plans[names] = make_plan(self._stylesheet, *map(etree.QName, names))
+            except Unproven as reason:
+                self._plans[names] = str(reason)
+        return self._plans[names]
+
+    def _decide(
+        self, selection: Selection, groups: dict[bytes, list[int]], plan: Plan, record_tag: str
+    ) -> list[int]:
+        """Selects the records that their projection settles. Returns the indices of the others."""
+        batch = selection.batch
+        if self._cached_bytes > _CACHE_BYTES:
+            self._verdicts, self._cached_bytes = {}, 0
+        verdicts = self._verdicts.setdefault((batch.root, record_tag), {})
+        if new := [projection for projection in groups if projection not in verdicts]:
+            results, checker = self._transform(batch, [[projection] for projection in new]), Checker()
+            for projection, tag, result in zip(new, _tags(batch, new), results, strict=True):
+                is_planned = tag == record_tag and not result.messages
+                verdicts[projection] = _verdict(plan, read_result(result, checker)) if is_planned else None
+                self._cached_bytes += len(projection) + _ENTRY_OVERHEAD
+        whole: list[int] = []
+        for projection, indices in groups.items():
+            if (verdict := verdicts[projection]) is None:
+                whole += indices
+            elif verdict.root:
+                selection.keep(indices * verdict.copies, verdict.root)
+        return sorted(whole)
+
+    def _run_whole(self, selection: Selection, groups: list[list[int]]) -> None:
+        batch, checker, retries = selection.batch, Checker(), []
+        documents = [[batch.records[index] for index in group] for group in groups]
+        for group, result in zip(groups, self._transform(batch, documents), strict=True):
+            output = read_result(result, checker)
+            if output.error and len(group) > 1:
+                retries += [[index] for index in group]  # to find the record at fault
+                continue
+            selection.counts[Measure.MESSAGES] += len(result.messages)
+            self._log(batch, group[0], result.messages)
+            if output.error:
+                selection.errors[group[0]] = output.error
+            elif output.root:
+                selection.rewrite(group, output.root, output.records, output.has_controls)
+        if retries:
+            self._run_whole(selection, retries)
+
+    def _transform(self, batch: Batch, documents: list[list[bytes]]) -> list[saxon.Result]:
+        texts = [batch.root.wrap(records) for records in documents]
+        if batch.has_controls:
+            texts = [declaration(needs_1_1=True) + as_xml_1_1(text) for text in texts]
+        return saxon.transform(self._stylesheet, texts) if texts else []
+
+    def _log(self, batch: Batch, index: int, messages: Sequence[str]) -> None:
+        for message in messages[: max(0, _MAX_LOGGED_MESSAGES - self._logged)]:
+            self._logged += 1
+            place = f"{batch.origin.source}, record {batch.numbers[index]}"
+            _LOG.warning("%s: xsl:message: %r", place, message)
+
+
+def _tags(batch: Batch, records: Sequence[bytes]) -> Iterator[str]:
+    return (str(record.tag) for record in parse(batch.for_libxml2(records)))
+
+
+def _verdict(plan: Plan, output: Output) -> _Verdict | None:
+    """None if only a run on the whole event can tell."""
+    if output.error or (output.records and not plan.only_copies):
+        return None
+    return _Verdict(len(output.records), output.root if output.records else None)

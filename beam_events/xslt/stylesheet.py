@@ -1,0 +1,93 @@
+"""A stylesheet as it travels to the workers: its modules, the documents that it reads and its parameters."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+import xxhash
+from lxml import etree
+
+from beam_events.errors import ConfigError
+from beam_events.xml.bundle import Bundle, locate
+
+XSL = "{http://www.w3.org/1999/XSL/Transform}"
+
+_READS_FILES = re.compile(r"\b(?:doc|document|doc-available|json-doc|unparsed-text[\w-]*|transform)\s*\(")
+_READS_NAMED_FILE = re.compile(
+    r"""\b(?:doc|document|json-doc|unparsed-text(?:-lines)?)\s*\(\s*(['"])(.+?)\1\s*[,)]"""
+)
+_STRING = re.compile(r"""(['"])(.+?)\1""")
+
+
+class Stylesheet:
+    """Reads the stylesheet at `path`. At run time it can read no file but those gathered here.
+
+    These are its imports and includes, each file that a string in it or a parameter names, and
+    `resources`, which is for files whose names it computes.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        parameters: Mapping[str, str] | None = None,
+        resources: Iterable[str] = (),
+    ) -> None:
+        self.bundle = Bundle()
+        self.path = self.bundle.add(os.fspath(path), _imports)
+        self.modules = tuple(self.bundle.files)
+        self.parameters = dict(parameters or {})
+        for module in self.modules:
+            tree = self.bundle.tree(module)
+            self._check(module, tree)
+            self._add_documents(module, tree)
+        for resource in resources:
+            self.bundle.add_plain(os.path.abspath(resource))
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for stylesheets that behave alike."""
+        return xxhash.xxh3_128_hexdigest(repr((self.path, self.bundle, self.parameters)).encode())
+
+    def _check(self, module: str, tree: etree._Element) -> None:
+        for element in tree.iterfind(f".//{XSL}result-document[@href]"):
+            raise ConfigError(
+                f"{module}:{element.sourceline}: xsl:result-document with an href is refused, since what "
+                "it writes would not be delivered; give each destination its own stylesheet"
+            )
+        for element in tree.iterfind(f"{XSL}param[@required='yes']") if module == self.path else ():
+            if (name := element.get("name")) not in self.parameters:
+                raise ConfigError(f"{module}:{element.sourceline}: the parameter {name!r} needs a value")
+
+    def _add_documents(self, module: str, tree: etree._Element) -> None:
+        texts = [
+            (element, text)
+            for element in tree.iter("*")
+            for text in (*element.values(), element.text)
+            if text
+        ]
+        if (
+            not any(_READS_FILES.search(text) for _, text in texts)
+            and tree.find(f".//{XSL}source-document") is None
+        ):
+            return
+        names = {*self.parameters.values(), *(text.strip() for _, text in texts)}
+        names |= {match[2] for _, text in texts for match in _STRING.finditer(text)}
+        for name in sorted(names):
+            if name and (path := locate(module, name)):
+                self.bundle.add_plain(path)
+                self.bundle.links[module, name] = path
+        if any("-available" in text for _, text in texts):
+            return
+        for element, text in texts:
+            for match in _READS_NAMED_FILE.finditer(text) if str(element.tag).startswith(XSL) else ():
+                if "'" not in match[2] and (module, match[2]) not in self.bundle.links:
+                    raise ConfigError(
+                        f"{module}:{element.sourceline}: cannot find the local file {match[2]!r}"
+                    )
+
+
+def _imports(module: etree._Element) -> Iterator[tuple[etree._Element, str]]:
+    for element in module.iterchildren(f"{XSL}import", f"{XSL}include"):
+        if address := element.get("href"):
+            yield element, address

@@ -1,0 +1,97 @@
+"""From arguments to an exit status, for every pipeline that reads files."""
+
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+
+from beam_events import yaml_nodes
+from beam_events.errors import ConfigError
+from beam_events.inputs.listing import check_exists
+from beam_events.ledger.entries import Job
+from beam_events.schedule import Schedule
+from beam_events.units import parse_duration
+from pipelines.runtime.common import require
+from pipelines.runtime.console import OK, exit_status, tell
+from pipelines.runtime.job import Program
+from pipelines.runtime.options import Parser, Values, from_yaml, overridden, with_defaults
+from pipelines.runtime.run import Run
+from pipelines.runtime.runner import Runner, quiet_beam
+from pipelines.runtime.watching import Watcher
+
+# These say how one run goes, not what the job is, so `reprocess` does not inherit them.
+_NOT_RECORDED = ("summary", "watch", "settle", "poll")
+
+
+def main(program: Program, arguments: Sequence[str] | None = None) -> int:
+    return exit_status(lambda: _run(program, sys.argv[1:] if arguments is None else arguments))
+
+
+def parser_for(program: Program) -> Parser:
+    epilog = "Beam's own options pass through. With neither --input nor --output, the packaged example runs."
+    return Parser(f"python -m pipelines.{program.name}", program.description, program.options, epilog)
+
+
+def prepare(program: Program, given: Values, beam_arguments: Sequence[str]) -> Run:
+    """Reads the config and checks all of the job. Nothing is written yet."""
+    quiet_beam()
+    logging.getLogger("beam_events.inputs").setLevel(logging.ERROR)  # the summary reports these
+    names = [option.name for option in program.options]
+    runner = Runner(beam_arguments, names)
+    known = [*(name for name in names if name != "config"), *program.sections]
+    nodes = yaml_nodes.entries(yaml_nodes.load(given["config"]), known) if given.get("config") else {}
+    values = with_defaults(
+        program.options, overridden(program.options, from_yaml(program.options, nodes), given)
+    )
+    sections = {name: nodes[name] for name in program.sections if name in nodes}
+    return Run(program.configure(values, sections), values, runner)
+
+
+def finish(run: Run) -> int:
+    run.summary.save(run.values["summary"])
+    return run.summary.show(run.job.delivery.rejects)
+
+
+def _run(program: Program, arguments: Sequence[str]) -> int:
+    given, beam_arguments = parser_for(program).given(arguments)
+    is_example = not given.keys() & {"input", "output", "config"}
+    if is_example:
+        output = os.path.join(tempfile.gettempdir(), f"beam-events-{program.name}-{os.urandom(4).hex()}")
+        given = overridden(program.options, program.example() | {"output": output}, given)
+    run = prepare(program, given, beam_arguments)
+    values = run.values
+    require(values, "input")
+    for pattern in values["input"]:
+        check_exists(pattern)
+    if values["summary"] and os.path.isdir(values["summary"]):
+        raise ConfigError(f"--summary must name a file, and {values['summary']} is a folder")
+    watcher = Watcher(run, parse_duration(values["settle"]), parse_duration(values["poll"]))
+    schedule = values["schedule"] and Schedule.parse(values["schedule"], values["time_zone"])
+    if is_example:
+        tell(
+            f"No --input or --output was given, so this runs the packaged example: {', '.join(values['input'])}"
+        )
+    recorded = {name: value for name, value in given.items() if name not in _NOT_RECORDED}
+    with run.alone(Job(program.name, recorded, values["feed"])):
+        if values["watch"]:
+            watcher.watch()
+        elif schedule:
+            watcher.run_on(schedule)
+        else:
+            _read_once(run)
+    status = finish(run)
+    if is_example:
+        print(f"The example's results are in {given['output']}")
+    # A job that keeps running has reported its bad inputs as they came, and was asked to stop.
+    return OK if values["watch"] or schedule else status
+
+
+def _read_once(run: Run) -> None:
+    files = run.list_inputs()
+    pending = run.pending(files)
+    if not files:
+        tell(f"No file matches {', '.join(run.values['input'])}.")
+    elif skipped := len(files) - len(pending):
+        tell(f"Skipping {skipped:,} of {len(files):,} inputs, which were delivered before.")
+    run.read(pending)

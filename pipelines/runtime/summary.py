@@ -1,0 +1,104 @@
+"""What one run did, as a table for people and as JSON for programs."""
+
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from beam_events.accounting import Tally
+from beam_events.ledger.counts import run_counts
+from beam_events.ledger.entries import Commit, Completion, Entry
+from pipelines.runtime.console import FAILED, OK, counted, print_table, tell
+
+_COLUMNS = ("read", "written", "not_selected", "rejected")
+
+
+class Summary:
+    """Adds up the ledger's entries, so that it shows what was committed and nothing else."""
+
+    def __init__(self, destinations: Sequence[str]) -> None:
+        self.problems: dict[str, str] = {}
+        """By path, why an input was not read."""
+        self.salvaged: dict[str, str] = {}
+        self._destinations = destinations
+        self._tally, self._inputs = Tally(""), 0
+        self._files: Counter[str | None] = Counter()
+        self._folders: dict[str | None, str] = {}
+        self._commit = Commit(0)
+        self._started = time.monotonic()
+
+    def add(self, entry: Entry) -> None:
+        if isinstance(entry, Commit):
+            self._add_commit(entry)
+        elif isinstance(entry, Completion):
+            for file, name in zip(self._commit.files, entry.finished, strict=True):
+                self._files[file.destination] += 1
+                folder = os.path.dirname(name)
+                self._folders[file.destination] = os.path.commonpath(
+                    [folder, self._folders.get(file.destination, folder)]
+                )
+
+    def _add_commit(self, commit: Commit) -> None:
+        self._commit = commit
+        for tally in commit.tallies:
+            self._tally.merge(tally)
+        for receipt in commit.receipts:
+            before = self.problems.pop(receipt.path, None) or self.salvaged.pop(receipt.path, None)
+            self._inputs += bool(receipt.checkpoints)
+            if receipt.problem:
+                (self.salvaged if receipt.salvaged else self.problems)[receipt.path] = receipt.problem
+                if receipt.problem != before:
+                    tell(
+                        f"{'salvaged' if receipt.salvaged else 'not read'}: {receipt.path}: {receipt.problem}"
+                    )
+
+    def as_json(self) -> dict[str, Any]:
+        counts = run_counts(self._tally, self._destinations)
+        for name, destination in counts["destinations"].items():
+            destination["files"] = self._files[name]
+        return {
+            "version": 1,
+            **counts,
+            "inputs": self._inputs,
+            "unread_inputs": self.problems,
+            "salvaged_inputs": self.salvaged,
+            "seconds": round(time.monotonic() - self._started, 3),
+        }
+
+    def save(self, path: str | None) -> None:
+        if path:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            Path(path).write_text(json.dumps(self.as_json(), indent=2) + "\n")
+
+    def show(self, rejects: Path) -> int:
+        """Prints the table, and returns the exit status."""
+        counts = self.as_json()
+        rows = [
+            (
+                name or "-",
+                *(each[column] for column in _COLUMNS),
+                each["files"],
+                each.get("path", "-"),
+                self._folders.get(name, "-"),
+            )
+            for name, each in counts["destinations"].items()
+        ]
+        print_table(
+            ("destination", "read", "written", "not selected", "rejected", "files", "XSLT path", "folder"),
+            rows,
+        )
+        leftover = f"; {counts['leftover']:,} matched no destination" if counts["leftover"] else ""
+        print(f"Read {counted(counts['read'], 'record')} in {counts['seconds']:.1f} s{leftover}.", flush=True)
+        for name, each in counts["destinations"].items():
+            if each.get("path") == "full":
+                tell(f"note: {name or 'the stylesheet'} takes the slower, full path: {each['path_reason']}")
+        if counts["rejected"]:
+            tell(
+                f"{counted(counts['rejected'], 'record')} rejected: see {rejects}, or run `beam-events errors`"
+            )
+        if self.problems:
+            tell(f"{counted(len(self.problems), 'input')} not read; the next run tries again")
+        return FAILED if self.problems else OK

@@ -1,0 +1,96 @@
+"""Keeps a job running: it polls for files, or wakes on a schedule."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from beam_events.errors import InputChanged
+from beam_events.inputs.model import InputFile
+from beam_events.schedule import Schedule
+from beam_events.units import MIB
+from pipelines.runtime.console import tell
+from pipelines.runtime.run import Run, rounds
+
+_ROUND_BYTES = 256 * MIB  # a few seconds' work, after which deadlines and signals are looked at
+
+
+class Watcher:
+    def __init__(self, run: Run, settle: float, poll: float) -> None:
+        self._run, self._settle, self._poll = run, settle, poll
+        self._stop = threading.Event()
+        self._first_seen: dict[tuple[str, str], float] = {}
+        self._tried: set[tuple[str, str]] = set()
+
+    def watch(self) -> None:
+        with self._stopping_on_signals():
+            while not self._stop.is_set():
+                started = time.monotonic()
+                files = self._settled()
+                # A folder that is slow to list is listed less often.
+                pause = max(self._poll, 4 * (time.monotonic() - started))
+                self._take(files)
+                self._roll(keep_open=True)
+                self._stop.wait(max(0, min(pause, self._run.committer.next_deadline() - time.time())))
+
+    def run_on(self, schedule: Schedule) -> None:
+        """Firings that pass while the job is busy, or the machine asleep, make one run."""
+        with self._stopping_on_signals():
+            firing = schedule.next_after(time.time())
+            while firing is not None and not self._stop.wait(min(self._poll, max(0, firing - time.time()))):
+                if (now := time.time()) >= firing:
+                    self._tried.clear()
+                    self._settled()
+                    self._stop.wait(self._settle if self._first_seen else 0)
+                    self._take(self._settled())
+                    self._roll(keep_open=False)
+                    firing = schedule.next_after(max(firing, now))
+
+    def _settled(self) -> list[InputFile]:
+        """The new files that have stayed unchanged for long enough. One that failed waits until it changes."""
+        now, pending = time.monotonic(), self._run.pending(self._run.list_inputs())
+        self._first_seen = {_version(file): self._first_seen.get(_version(file), now) for file in pending}
+        self._tried &= self._first_seen.keys()
+        waiting = (file for file in pending if _version(file) not in self._tried)
+        return [file for file in waiting if now - self._first_seen[_version(file)] >= self._settle]
+
+    def _take(self, files: Sequence[InputFile]) -> None:
+        for some, _ in rounds(files, _ROUND_BYTES):
+            if self._stop.is_set():
+                return
+            try:
+                self._run.read(some, keep_open=True)
+                self._tried.update(map(_version, some))
+            except InputChanged:
+                tell("an input changed while it was being read; it will be taken once it has settled")
+            self._run.committer.recover()
+            self._run.summary.save(self._run.values["summary"])
+
+    def _roll(self, keep_open: bool) -> None:
+        if not keep_open or self._run.committer.next_deadline() <= time.time():
+            self._run.roll(keep_open)
+            self._run.summary.save(self._run.values["summary"])
+
+    @contextmanager
+    def _stopping_on_signals(self) -> Iterator[None]:
+        """The first signal lets the round finish. A second one ends the process at once, which is safe too."""
+        signals = (signal.SIGINT, signal.SIGTERM)
+
+        def stop(*_: object) -> None:
+            for each in signals:
+                signal.signal(each, signal.SIG_DFL)
+            # From another thread: the handler may have interrupted this one while it held the event's lock.
+            threading.Thread(target=self._stop.set).start()
+
+        before = {each: signal.signal(each, stop) for each in signals}
+        tell("Running. Ctrl-C or SIGTERM finishes the open files and stops.")
+        try:
+            yield
+        finally:
+            for each, handler in before.items():
+                signal.signal(each, handler)
+
+
+def _version(file: InputFile) -> tuple[str, str]:
+    return file.path, file.stamp

@@ -1,0 +1,136 @@
+"""Reading files: match them, survey each, then read their ranges in parallel."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+import apache_beam as beam
+from apache_beam.io.filesystem import CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+
+from beam_events.errors import ConfigError
+from beam_events.inputs import listing
+from beam_events.inputs.model import Format, InputFile
+from beam_events.inputs.replay import RejectRun
+from beam_events.inputs.survey import RANGE_SIZE, FileReader, Range
+from beam_events.ledger.state import Ledger
+from beam_events.xml.reader import XmlFormat
+from transforms.step import PCollection, apply_to
+
+Location = str | os.PathLike[str]
+
+
+class ReadFiles(beam.PTransform):
+    """Reads files of any `format` into batches, rejects, tallies and a receipt for each file.
+
+    `inputs` are files, folders and globs; leave it out to take them from a PCollection. With `state`,
+    the folder that `WriteRollingFiles` keeps its ledger in, whatever all of `destinations` already
+    have is skipped. A file that is cut short gives no records, unless `salvage` is set.
+    """
+
+    def __init__(
+        self,
+        format: Format,
+        inputs: Location | Sequence[Location | InputFile] | None = None,
+        *,
+        state: Location | None = None,
+        destinations: Sequence[str] = ("",),
+        salvage: bool = False,
+        range_size: int = RANGE_SIZE,
+    ) -> None:
+        super().__init__()
+        self._inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        for each in self._inputs or ():
+            if not isinstance(each, InputFile):
+                listing.check_exists(os.fspath(each))
+        if isinstance(destinations, str) or not destinations:
+            raise ConfigError("destinations must be a list of names")
+        self._state = Path(state).resolve() if state else None
+        self._reader = FileReader(format, _open, tuple(destinations), salvage, range_size)
+
+    def expand(self, inputs: PCollection) -> PCollection:
+        reader = self._reader
+        if self._inputs is not None:
+            inputs = inputs | "Inputs" >> beam.Create([self._inputs], reshuffle=False)
+        else:
+            inputs = inputs | "Inputs" >> beam.Map(lambda each: [each])
+        return (
+            inputs
+            | "Match" >> beam.FlatMap(_pending, self._state, reader.destinations).with_output_types(Any)
+            | "Spread files" >> beam.Reshuffle()
+            | "Survey" >> beam.FlatMap(_survey, reader)
+            | "Spread ranges" >> beam.Reshuffle()
+            | "Read" >> apply_to(Range, lambda: reader.read)
+        )
+
+
+class ReadXmlEvents(ReadFiles):
+    """Reads the children of each XML file's root, plain or compressed. Takes the options of `ReadFiles`.
+
+    A malformed event is rejected alone. A stylesheet later sees `split_count` events at a time.
+    """
+
+    def __init__(
+        self,
+        inputs: Location | Sequence[Location | InputFile] | None = None,
+        *,
+        split_count: int = 1,
+        **options: Any,
+    ) -> None:
+        super().__init__(XmlFormat(split_count), inputs, **options)
+
+
+class ReadRejects(beam.PTransform):
+    """Gives filed rejects back as batches, marked so that only their own destination takes them."""
+
+    def __init__(self, format: Format, runs: Sequence[RejectRun]) -> None:
+        super().__init__()
+        self._format, self._runs = format, runs
+
+    def expand(self, begin: PCollection) -> PCollection:
+        read = partial(RejectRun.read, format=self._format)
+        return (
+            begin
+            | beam.Create(self._runs).with_output_types(Any)
+            | "Parse" >> apply_to(RejectRun, lambda: read)
+        )
+
+
+def match_files(patterns: Iterable[Location], exclude: Sequence[str] = ()) -> list[InputFile]:
+    """Each file once, in the order of their paths."""
+    found: dict[str, InputFile] = {}
+    for pattern in map(str, patterns):
+        files = _list_remote(pattern) if listing.is_remote(pattern) else listing.list_local(pattern, exclude)
+        found |= {file.path: file for file in files}
+    return [found[path] for path in sorted(found)]
+
+
+def _list_remote(pattern: str) -> Iterator[InputFile]:
+    is_glob = any(mark in pattern for mark in "*?[")
+    for match in FileSystems.match([pattern] if is_glob else [pattern, pattern.rstrip("/") + "/**"]):
+        for file in match.metadata_list:
+            if not file.path.endswith("/") and listing.is_data(file.path, pattern):
+                yield InputFile(
+                    file.path,
+                    file.size_in_bytes,
+                    stamp=f"{file.size_in_bytes}:{file.last_updated_in_seconds}",
+                )
+
+
+def _pending(inputs: Sequence[Any], state: Path | None, destinations: Sequence[str]) -> Iterable[Any]:
+    matched = match_files(each for each in inputs if not isinstance(each, InputFile))
+    if state and matched:
+        matched = list(Ledger(state).refresh().pending(matched, destinations))
+    return matched + [each for each in inputs if isinstance(each, InputFile)]
+
+
+def _survey(file: Any, reader: FileReader) -> Iterable[Any]:
+    ranges, receipt = reader.survey(file)
+    return [*ranges, receipt]
+
+
+def _open(path: str) -> BinaryIO:
+    # Beam's own decompression goes by the name, and reads a truncated file without complaint.
+    return cast(BinaryIO, FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED))
