@@ -9,6 +9,7 @@ import apache_beam as beam
 from beam_events.delivery.settings import check_destinations
 from beam_events.errors import ConfigError
 from beam_events.routing import CountrySelector, Router, Selector
+from beam_events.stroom.reference import ReferenceData
 from beam_events.xml.batch import Batch
 from beam_events.xml.field import COUNTRY_PATH, Field
 from beam_events.xslt import saxon
@@ -62,6 +63,7 @@ class SelectWithXslt(RouteEvents):
 
     Give a stylesheet for each destination, or just one, which leaves the destination as it is. A dynamic
     error rejects one event. The stylesheets are compiled here, and travel with their imports.
+    `parameters` and `reference`, which stroom:lookup reads, are for the stylesheets given as paths.
     """
 
     def __init__(
@@ -69,12 +71,13 @@ class SelectWithXslt(RouteEvents):
         stylesheets: StylesheetLike | Mapping[str, StylesheetLike],
         parameters: Mapping[str, str] | None = None,
         *,
+        reference: ReferenceData | None = None,
         leftover: str | None = None,
         fast_path: bool = True,
     ) -> None:
         named = stylesheets if isinstance(stylesheets, Mapping) else {"": stylesheets}
         loaded = {
-            name: each if isinstance(each, Stylesheet) else Stylesheet(each, parameters)
+            name: each if isinstance(each, Stylesheet) else Stylesheet(each, parameters, reference=reference)
             for name, each in named.items()
         }
         super().__init__(loaded, leftover=leftover, fast_path=fast_path)

@@ -9,6 +9,7 @@ import xxhash
 from lxml import etree
 
 from beam_events.errors import ConfigError
+from beam_events.stroom.reference import ReferenceData
 from beam_events.xml.bundle import Bundle, locate
 
 XSL = "{http://www.w3.org/1999/XSL/Transform}"
@@ -32,7 +33,12 @@ class Stylesheet:
         path: str | os.PathLike[str],
         parameters: Mapping[str, str] | None = None,
         resources: Iterable[str] = (),
+        *,
+        reference: ReferenceData | None = None,
+        pipeline: str = "",
+        dictionaries: str | None = None,
     ) -> None:
+        self.reference, self.pipeline, self.dictionaries = reference, pipeline, dictionaries
         self.bundle = Bundle()
         self.path = self.bundle.add(os.fspath(path), _imports)
         self.modules = tuple(self.bundle.files)

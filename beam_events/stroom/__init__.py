@@ -1,0 +1,1 @@
+"""Stroom's XSLT functions and reference data."""
