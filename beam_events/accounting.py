@@ -26,6 +26,8 @@ class Origin:
     delivered: Mapping[str, int] = field(default_factory=dict)
     """Per destination, the last record that an earlier run dealt with."""
     replay: "Replay | None" = None
+    meta: Mapping[str, str] = field(default_factory=dict)
+    """Stroom's metadata for the input, such as Feed and CreatedTime."""
 
     def wanted_after(self, destination: str) -> int | None:
         """The record after which `destination` takes this input, or None if it takes none of it."""

@@ -1,5 +1,6 @@
 """Reading files: match them, survey each, then read their ranges in parallel."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -116,6 +117,7 @@ def _list_remote(pattern: str) -> Iterator[InputFile]:
                     file.path,
                     file.size_in_bytes,
                     stamp=f"{file.size_in_bytes}:{file.last_updated_in_seconds}",
+                    modified=file.last_updated_in_seconds,
                 )
 
 
@@ -132,5 +134,7 @@ def _survey(file: Any, reader: FileReader) -> Iterable[Any]:
 
 
 def _open(path: str) -> BinaryIO:
+    if listing.is_remote(path) and not FileSystems.exists(path):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)  # each store has its own error
     # Beam's own decompression goes by the name, and reads a truncated file without complaint.
     return cast(BinaryIO, FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED))

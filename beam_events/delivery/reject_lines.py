@@ -25,6 +25,7 @@ def to_line(reject: Reject) -> bytes:
         fields["output"] = reject.output.decode()
     fields |= {
         "context": reject.context,
+        "meta": dict(reject.origin.meta),
         "selected": reject.selected,
         "ordinal": reject.ordinal,
         "input": reject.origin.input_id,
@@ -41,7 +42,7 @@ def from_line(line: bytes) -> tuple[str, Reject]:
         raise ValueError(f"it has format {fields['version']}, and this release reads up to {VERSION}")
     data = base64.b64decode(fields["data_base64"]) if "data_base64" in fields else fields["data"].encode()
     return fields["id"], Reject(
-        Origin(fields["source"], fields["input"]),
+        Origin(fields["source"], fields["input"], meta=fields["meta"]),
         fields["record"],
         fields["line"],
         fields["stage"],

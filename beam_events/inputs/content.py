@@ -45,7 +45,7 @@ def members(file: BinaryIO) -> list[str]:
     """The names of the data files in a zip. Any other file has one member, named ''."""
     if not _head(file).startswith(_ZIP):
         return [""]
-    with _open_zip(file) as archive:
+    with open_zip(file) as archive:
         names = [info.filename for info in archive.infolist() if _is_data(info)]
     if len(set(names)) < len(names):
         raise UnreadableInput("the zip holds two members of the same name")
@@ -57,7 +57,7 @@ def _is_data(info: zipfile.ZipInfo) -> bool:
     return not (info.is_dir() or path.name.startswith(".") or path.suffix.lower() in SIDECAR_SUFFIXES)
 
 
-def _open_zip(file: BinaryIO) -> zipfile.ZipFile:
+def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(file)
     except zipfile.BadZipFile as error:
@@ -81,9 +81,9 @@ def open_content(
     """
     with ExitStack() as stack:
         stream: Any = file
-        with _explaining_damage():
+        with explaining_damage():
             if member:
-                stream = stack.enter_context(_open_member(stack.enter_context(_open_zip(file)), member))
+                stream = stack.enter_context(open_member(stack.enter_context(open_zip(file)), member))
             head = _head(stream)
             for signature, decompress in _DECOMPRESSORS.items():
                 if head.startswith(signature):
@@ -98,7 +98,7 @@ def open_content(
         yield cast(BinaryIO, _ChunkStream(_to_utf_8(chunks, encoding) if encoding else chunks))
 
 
-def _open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
+def open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
     try:
         return archive.open(member)
     except (RuntimeError, NotImplementedError) as error:  # a password, or an unknown method
@@ -106,7 +106,7 @@ def _open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
 
 
 @contextmanager
-def _explaining_damage() -> Iterator[None]:
+def explaining_damage() -> Iterator[None]:
     try:
         yield
     except EOFError as error:
@@ -119,7 +119,7 @@ def _explaining_damage() -> Iterator[None]:
 
 def _chunks(stream: Any, limit: int) -> Iterator[bytes]:
     total = 0
-    with _explaining_damage():
+    with explaining_damage():
         # read1 gives up what it has before a cut, where read would drop it.
         while chunk := stream.read1(_CHUNK):
             total += len(chunk)

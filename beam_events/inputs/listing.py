@@ -65,7 +65,8 @@ def describe(path: str) -> InputFile | None:
     identity = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
     # A copy can keep the size and the modification time, but not the time of the last change.
     stamp = f"{identity}:{status.st_ctime_ns}"
-    return InputFile(path, status.st_size, identity, stamp) if stat.S_ISREG(status.st_mode) else None
+    file = InputFile(path, status.st_size, identity, stamp, modified=status.st_mtime)
+    return file if stat.S_ISREG(status.st_mode) else None
 
 
 def _files_under(path: str, skipped: tuple[str, ...]) -> Iterator[str]:

@@ -16,6 +16,7 @@ class Checkpoint(NamedTuple):
     digest: str
     records: int
     destinations: tuple[str, ...]
+    feed: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class InputFile:
     """How many receipts the ledger held for this path. None if the ledger was not consulted."""
     again_for: tuple[str, ...] = ()
     """The destinations that get all of it, whatever they were given before."""
+    modified: float | None = None
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Makes filed rejects into input again."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from beam_events.accounting import WHOLE_INPUT, Measure, Origin, Reject, Replay, Retried, Tally
+from beam_events.accounting import WHOLE_INPUT, Measure, Reject, Replay, Retried, Tally
 from beam_events.inputs.model import Format
 from beam_events.ledger.history import FiledReject
 from beam_events.units import MIB
@@ -24,7 +24,7 @@ class RejectRun:
     def read(self, format: Format) -> Iterator[Any]:
         first = self.filed[0].reject
         replay = Replay(first.destination, frozenset(each.id for each in self.filed), first.selected)
-        origin = Origin(first.origin.source, first.origin.input_id, first.record, replay=replay)
+        origin = replace(first.origin, first_record=first.record, replay=replay)
         # Several rejects that were made from one record each hold that record. It is tried once.
         rejects = [each.reject for each in self.filed]
         rejects = rejects if first.selected else list({reject.record: reject for reject in rejects}.values())
@@ -50,4 +50,5 @@ def runs_of(rejects: Iterable[FiledReject]) -> Iterator[RejectRun]:
 
 
 def _kind(reject: Reject) -> object:
-    return reject.origin.source, reject.origin.input_id, reject.destination, reject.context, reject.selected
+    source = (reject.origin.source, reject.origin.input_id, *reject.origin.meta.items())
+    return source, reject.destination, reject.context, reject.selected

@@ -10,7 +10,9 @@ import xxhash
 
 from beam_events.accounting import WHOLE_INPUT, Measure, Origin, Tally
 from beam_events.errors import CutShort, InputChanged, UnreadableInput
-from beam_events.inputs.content import members, open_content
+from beam_events.inputs.content import members, open_content, open_zip
+from beam_events.inputs.feed import Feed
+from beam_events.inputs.meta import FEED, created_at, meta_in_zip, overlay, read_meta
 from beam_events.inputs.model import Block, Checkpoint, Format, InputFile, Place, Receipt, source_name
 from beam_events.units import MIB
 
@@ -61,15 +63,16 @@ class FileReader:
         salvaged = 0
         try:
             with self.open_file(file.path) as raw:
-                for member in members(raw):
+                for member, meta in self._members(raw, file).items():
                     survey = self._survey_member(raw, file, member)
                     if survey.failure:
                         problems.append(f"{member}: {survey.failure}" if member else str(survey.failure))
                         if not (self.salvage and isinstance(survey.failure, CutShort)):
                             continue
                         salvaged += 1
-                    checkpoints.append(survey.checkpoint(file, member, self.destinations))
-                    ranges += self._ranges(file, survey, checkpoints[-1])
+                    checkpoint = survey.checkpoint(file, member, self.destinations)
+                    checkpoints.append(checkpoint._replace(feed=meta.get(FEED)))
+                    ranges += self._ranges(file, survey, checkpoint, meta)
         except UnreadableInput as failure:
             problems.append(str(failure))
         except (FileNotFoundError, PermissionError) as failure:
@@ -86,6 +89,18 @@ class FileReader:
             again_for=file.again_for,
         )
 
+    def _members(self, raw: BinaryIO, file: InputFile) -> dict[str, dict[str, str]]:
+        """Each member, with its metadata."""
+        meta = overlay(
+            {} if file.modified is None else created_at(file.modified),
+            self.format.meta if isinstance(self.format, Feed) else {},
+            read_meta(file.path, open_file=self.open_file),
+        )
+        if (names := members(raw)) == [""]:
+            return {"": meta}
+        with open_zip(raw) as archive:
+            return {name: overlay(meta, meta_in_zip(archive, name)) for name in names}
+
     def _survey_member(self, raw: BinaryIO, file: InputFile, member: str) -> "_Survey":
         survey = _Survey([checkpoint for checkpoint in file.history if checkpoint.member == member])
         try:
@@ -97,7 +112,9 @@ class FileReader:
             survey.failure = failure
         return survey
 
-    def _ranges(self, file: InputFile, survey: "_Survey", checkpoint: Checkpoint) -> Iterator[Range]:
+    def _ranges(
+        self, file: InputFile, survey: "_Survey", checkpoint: Checkpoint, meta: Mapping[str, str]
+    ) -> Iterator[Range]:
         delivered = {name: count for name, count in survey.delivered().items() if name not in file.again_for}
         after = self._wanted_after(delivered)
         blocks = [block for block in survey.blocks if block.place.record + block.records - 1 > after]
@@ -106,7 +123,7 @@ class FileReader:
         source = source_name(file.path, checkpoint.member)
         for index in range(count):
             share = tuple(blocks[len(blocks) * index // count : len(blocks) * (index + 1) // count])
-            origin = Origin(source, checkpoint.input_id, share[0].place.record, delivered)
+            origin = Origin(source, checkpoint.input_id, share[0].place.record, delivered, meta=meta)
             yield Range(file.path, file.size, checkpoint.member, origin, share, len(blocks))
 
     def _wanted_after(self, delivered: Mapping[str, int]) -> int:

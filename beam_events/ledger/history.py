@@ -119,7 +119,7 @@ class History:
         for checkpoint in receipt.checkpoints:
             source, key = source_name(receipt.path, checkpoint.member), checkpoint.input_id
             record = self.inputs.setdefault(key, InputRecord(source, receipt.path, feed, time, Tally(key)))
-            record.source, record.path = source, receipt.path
+            record.source, record.path, record.feed = source, receipt.path, checkpoint.feed or feed
             record.problem = receipt.problem if receipt.salvaged else None
             record.destinations |= dict.fromkeys(receipt.destinations)
             if receipt.again_for:
