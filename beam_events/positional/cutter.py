@@ -4,11 +4,12 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import BinaryIO
 
 import numpy as np
 
 from beam_events.errors import CutShort, UnreadableInput
+from beam_events.inputs.model import Block
 from beam_events.positional.layout import Layout
 from beam_events.positional.rows import Indices, Rows, record_ends, record_heads, split_rows
 
@@ -19,50 +20,24 @@ _OPENING_BYTES = 8
 _WIDE_TEXT = re.compile(rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}")
 
 
-class Readable(Protocol):
-    def read(self, size: int, /) -> bytes: ...
-
-
-class Position(NamedTuple):
-    """A boundary between records: its byte offset, and the numbers (from 1) of the next record and line."""
-
-    offset: int = 0
-    record: int = 1
-    line: int = 1
-
-
-@dataclass(frozen=True)
-class Block:
-    """The stream's bytes from `start` to `end`: whole records, and no header or footer."""
-
-    data: bytes
-    start: Position
-    end: Position
-
-
 def cut_blocks(
-    stream: Readable,
-    layout: Layout,
-    start: Position | None = None,
-    end: Position | None = None,
-    block_bytes: int = BLOCK_BYTES,
+    stream: BinaryIO, layout: Layout, block_bytes: int = BLOCK_BYTES, is_growing: bool = False
 ) -> Iterator[Block]:
-    """Yields blocks of about `block_bytes`, each with at least one record.
+    """Yields blocks of about `block_bytes`, without gaps. A block's context is the number of its first line.
 
-    To read a range, or what a log has gained, place the stream at `start.offset` and pass the `start` and
-    `end` (or only the `end`, as `start`) of blocks from an earlier pass. Raises UnreadableInput for a record
-    over the layout's limit or a plainly wrong encoding, and CutShort for an unfinished fixed-length record.
+    If the file `is_growing`, a last record that its writer could still add to is left out. Raises
+    UnreadableInput for a record over the layout's limit or a plainly wrong encoding, and CutShort for an
+    unfinished fixed-length record.
     """
-    position = start or Position()
-    cutter = _Cutter(layout, position, 0 if position.offset else layout.header, 0 if end else layout.footer)
-    for chunk, is_last in _chunks(stream, block_bytes, end.offset - position.offset if end else None):
-        cutter.add(chunk)
+    cutter = _Cutter(layout, layout.header)
+    for chunk, is_last in _chunks(stream, block_bytes):
+        yield from cutter.add(chunk)
         unfinished = b""
-        if is_last and not end:
+        if is_last:
             cutter.pending, unfinished = _without_ending(cutter.pending, layout)
-        if block := cutter.take(is_last):
-            yield block
-        if unfinished:
+        ends_whole = layout.fixed_length or not is_growing or cutter.pending.endswith((b"\n", b"\r"))
+        yield from cutter.take(is_last and ends_whole, is_last and not is_growing)
+        if unfinished and not is_growing:
             raise CutShort(
                 f"the last record is shorter than {layout.width} {layout.units}: "
                 "the file is cut short, or the layout's widths are wrong"
@@ -72,59 +47,57 @@ def cut_blocks(
 @dataclass
 class _Cutter:
     layout: Layout
-    position: Position  # of the pending bytes
     header: int  # rows still to skip
-    footer: int
     pending: bytes = b""
+    offset: int = 0  # of the pending bytes
+    line: int = 1
 
-    def add(self, chunk: bytes) -> None:
+    def add(self, chunk: bytes) -> Iterator[Block]:
         # One record may be held back while another arrives.
         if len(self.pending) > 2 * self.layout.max_record_bytes + BLOCK_BYTES:
-            raise _too_long(self.position.line, self.layout)
+            raise _too_long(self.line, self.layout)
         self.pending += chunk
-        if not self.position.offset:
-            bom = _check_opening(self.pending, self.layout)
-            self.pending, self.position = self.pending[bom:], Position(offset=bom)
+        if not self.offset:
+            yield from self._release(_check_opening(self.pending, self.layout), lines=0, records=0)
         if self.layout.fixed_length:
-            _check_fixed_length(self.pending, self.position, self.layout)
+            _check_fixed_length(self.pending, self.offset, self.layout)
 
-    def take(self, is_last: bool) -> Block | None:
+    def take(self, ends_row: bool, ends_record: bool) -> Iterator[Block]:
         """The pending records, except what later bytes could add to or turn into a footer."""
         if not self.pending:
-            return None
+            return
         rows = split_rows(self.pending, self.layout)
-        whole = len(rows) if is_last else len(rows) - 1
+        whole = len(rows) if ends_row else len(rows) - 1
         first = min(self.header, whole)
         self.header -= first
-        stop = max(first, _before_footer(rows, whole, self.footer))
+        stop = max(first, _before_footer(rows, whole, self.layout.footer))
         heads = record_heads(rows, self.layout, first, stop)
-        _check_sizes(rows, heads, stop, self.position, self.layout)
-        if self.layout.joins_lines and not is_last and len(heads):
+        _check_sizes(rows, heads, stop, self.line, self.layout)
+        if self.layout.joins_lines and not ends_record and len(heads):
             heads, stop = heads[:-1], int(heads[-1])
-        start, end = _advance(self.position, rows, first, 0), _advance(self.position, rows, stop, len(heads))
-        self.position, self.pending = end, rows.data[rows.bounds[stop] :]
-        return Block(rows.data[rows.bounds[first] : rows.bounds[stop]], start, end) if len(heads) else None
+        yield from self._release(int(rows.bounds[first]), first, records=0)
+        yield from self._release(int(rows.bounds[stop] - rows.bounds[first]), stop - first, len(heads))
+
+    def _release(self, size: int, lines: int, records: int) -> Iterator[Block]:
+        if size:
+            yield Block(self.pending[:size], records, self.line)
+            self.pending, self.offset, self.line = self.pending[size:], self.offset + size, self.line + lines
 
 
-def _chunks(stream: Readable, size: int, limit: int | None) -> Iterator[tuple[bytes, bool]]:
+def _chunks(stream: BinaryIO, size: int) -> Iterator[tuple[bytes, bool]]:
     """Says which chunk is the last. Neither a file's opening nor its end marks are split between chunks."""
     previous = b""
-    while chunk := stream.read(size if limit is None else min(size, limit)):
-        if limit is not None:
-            limit -= len(chunk)
-        may_be_ending = not chunk.lstrip(_END_MARKS) and len(previous) < 2 * BLOCK_BYTES
-        if len(previous) >= _OPENING_BYTES and not may_be_ending:
-            yield previous, False
-            previous = b""
-        previous += chunk
-    if limit:
-        raise CutShort("the file became shorter while it was being read")
+    try:
+        while chunk := stream.read(size):
+            may_be_ending = not chunk.lstrip(_END_MARKS) and len(previous) < 2 * BLOCK_BYTES
+            if len(previous) >= _OPENING_BYTES and not may_be_ending:
+                yield previous, False
+                previous = b""
+            previous += chunk
+    except CutShort:
+        yield previous, False  # its whole records can be salvaged
+        raise
     yield previous, True
-
-
-def _advance(position: Position, rows: Rows, row_count: int, record_count: int) -> Position:
-    offset = position.offset + int(rows.bounds[row_count])
-    return Position(offset, position.record + record_count, position.line + row_count)
 
 
 def _before_footer(rows: Rows, whole: int, footer: int) -> int:
@@ -169,24 +142,25 @@ def _without_ending(data: bytes, layout: Layout) -> tuple[bytes, bytes]:
     return data[:last_start], last.strip(_END_MARKS + b" ")
 
 
-def _check_fixed_length(data: bytes, position: Position, layout: Layout) -> None:
+def _check_fixed_length(data: bytes, offset: int, layout: Layout) -> None:
     """With no line ends to recover at, one miscount would shift every later record."""
     if layout.has_ascii_line_ends and (found := data.rstrip(_END_MARKS).find(b"\n")) >= 0:
         raise UnreadableInput(
-            f"there is a line end at byte {position.offset + found}, but the layout says fixed_length"
+            f"there is a line end at byte {offset + found}, but the layout says fixed_length"
         )
     if layout.units == "characters":
         try:
             codecs.utf_8_decode(data, "strict", False)
         except UnicodeDecodeError as error:
-            offset = position.offset + error.start
-            raise UnreadableInput(f"byte {offset} is not UTF-8; set encoding in the layout") from None
+            raise UnreadableInput(
+                f"byte {offset + error.start} is not UTF-8; set encoding in the layout"
+            ) from None
 
 
-def _check_sizes(rows: Rows, heads: Indices, stop: int, position: Position, layout: Layout) -> None:
+def _check_sizes(rows: Rows, heads: Indices, stop: int, line: int, layout: Layout) -> None:
     too_long = heads[record_ends(rows, heads, stop) - rows.starts[heads] > layout.max_record_bytes]
     if len(too_long):
-        raise _too_long(position.line + int(too_long[0]), layout)
+        raise _too_long(line + int(too_long[0]), layout)
 
 
 def _too_long(line: int, layout: Layout) -> UnreadableInput:

@@ -1,14 +1,13 @@
 """Parses a block of positional records, a column at a time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_events.errors import UnreadableInput
-from beam_events.positional.cutter import BLOCK_BYTES, Block, Position, Readable, cut_blocks
 from beam_events.positional.faults import Faults
 from beam_events.positional.layout import Layout
 from beam_events.positional.rows import Indices, continues, record_ends, record_heads, slices, split_rows
@@ -17,89 +16,76 @@ from beam_events.positional.values import BLANKS, convert
 _THE_REST = 2**31 - 1
 
 
-@dataclass(frozen=True)
-class BadRecord:
+class BadRecord(NamedTuple):
     """`data` is the record as it was, in the layout's `block_encoding`, without its final line end."""
 
     record: int
     line: int
     reason: str
     data: bytes
-    encoding: str
-
-    @property
-    def text(self) -> str:
-        """`data` for people to read, with any byte that is not in its encoding shown as an escape."""
-        return self.data.decode(self.encoding, "backslashreplace")
 
 
 @dataclass(frozen=True)
 class Parsed:
-    """Each record of a block is in `rows` or in `bad`. `records` and `lines` number the rows."""
+    """Each record is in `rows` or in `bad`. `records`, `lines` and `originals` go with the rows."""
 
     rows: pa.RecordBatch
     records: Indices
     lines: Indices
+    originals: pa.BinaryArray
     bad: list[BadRecord]
-    _originals: pa.BinaryArray = field(repr=False)
-    _encoding: str = field(repr=False)
-
-    def refused(self, record: int, reason: str) -> BadRecord:
-        """Describes a record of `rows` that a later step, such as a database, would not take."""
-        index = int(np.searchsorted(self.records, record))
-        return BadRecord(
-            record, int(self.lines[index]), reason, self._originals[index].as_py(), self._encoding
-        )
-
-
-def parse_block(block: Block, layout: Layout) -> Parsed:
-    """Bad data never raises: it is reported in `bad`, and the other records stay on the fast path."""
-    return parse_records(block.data, layout, block.start.record, block.start.line)
 
 
 def parse_records(data: bytes, layout: Layout, first_record: int = 1, first_line: int = 1) -> Parsed:
-    """As `parse_block`, for whole records with no header or footer, such as a BadRecord's to be replayed."""
+    """Parses whole records, with no header or footer.
+
+    Bad data never raises: it is reported in `bad`, and the other records stay on the fast path.
+    """
     rows = split_rows(data, layout)
     heads = record_heads(rows, layout, 0, len(rows))
     originals = first_lines = slices(data, rows.starts[heads], rows.ends[heads])
-    later_lines = None
-    faults = Faults()
     if layout.joins_lines:
-        ends = record_ends(rows, heads, len(rows))
-        originals = slices(data, rows.starts[heads], ends)
-        later_lines = pc.replace_substring_regex(slices(data, rows.ends[heads], ends), r"\r\n?", "\n")
-        faults.add(continues(first_lines[:1], layout), "a continuation line with no record before it")
+        originals = slices(data, rows.starts[heads], record_ends(rows, heads, len(rows)))
+    records = first_record + np.arange(len(heads))
+    return _parse(originals, first_lines, layout, records, first_line + heads, Faults())
+
+
+def parse_each(texts: Sequence[bytes], layout: Layout, records: Indices, lines: Indices) -> Parsed:
+    """As `parse_records`, for texts that must each stay one record, whatever they hold."""
+    originals = first_lines = pa.array(texts, pa.binary())
+    faults = Faults()
+    if not layout.fixed_length:
+        first_lines = pc.replace_substring_regex(originals, r"(?s)[\r\n].*", "")
+        if not layout.joins_lines:
+            cause = "holds several lines, and the layout has no record_start or continuation"
+            faults.add(pc.not_equal(first_lines, originals), cause)
+    return _parse(originals, first_lines, layout, records, lines, faults)
+
+
+def _parse(
+    originals: pa.BinaryArray,
+    first_lines: pa.BinaryArray,
+    layout: Layout,
+    records: Indices,
+    lines: Indices,
+    faults: Faults,
+) -> Parsed:
+    later_lines = None
+    if layout.joins_lines:
+        later_lines = pc.replace_substring_regex(originals, r"^[^\r\n]+", "", max_replacements=1)
+        later_lines = pc.replace_substring_regex(later_lines, r"\r\n?", "\n")
+        faults.add(continues(first_lines, layout), "a continuation line with no record before it")
     batch = pa.RecordBatch.from_arrays(
         _columns(first_lines, later_lines, layout, faults), schema=layout.schema
     )
-
-    records, lines = first_record + np.arange(len(heads)), first_line + heads
-    encoding = layout.block_encoding
     bad = [
-        BadRecord(int(records[index]), int(lines[index]), reason, originals[index].as_py(), encoding)
+        BadRecord(int(records[index]), int(lines[index]), reason, originals[index].as_py())
         for index, reason in sorted(faults.reasons.items())
     ]
     if bad:
-        good = np.delete(np.arange(len(heads)), list(faults.reasons))
+        good = np.delete(np.arange(len(records)), list(faults.reasons))
         batch, records, lines, originals = batch.take(good), records[good], lines[good], originals.take(good)
-    return Parsed(batch, records, lines, bad, originals, encoding)
-
-
-def survey(
-    stream: Readable, layout: Layout, start: Position | None = None, block_bytes: int = BLOCK_BYTES
-) -> Iterator[Block]:
-    """`cut_blocks`, then UnreadableInput if the file has records and none fits. It parses until one does."""
-    fits = start is not None and start.record > 1
-    first_bad = None
-    for block in cut_blocks(stream, layout, start, block_bytes=block_bytes):
-        if not fits:
-            parsed = parse_block(block, layout)
-            fits = parsed.rows.num_rows > 0
-            first_bad = first_bad or next(iter(parsed.bad), None)
-        yield block
-    if first_bad and not fits:
-        example = f"line {first_bad.line}: {first_bad.reason}"
-        raise UnreadableInput(f"no line fits, so the layout or its encoding is probably wrong; {example}")
+    return Parsed(batch, records, lines, originals, bad)
 
 
 def _columns(

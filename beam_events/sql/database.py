@@ -59,6 +59,13 @@ class Database:
     def dialect(self) -> Dialect:
         return _DIALECTS[sa.make_url(self.url).drivername]
 
+    @property
+    def files(self) -> list[str]:
+        """The local files that it is kept in."""
+        path = sa.make_url(self.url).database
+        endings = ("", "-journal", "-wal", "-shm") if isinstance(self.dialect, Sqlite) else ()
+        return [f"{path}{ending}" for ending in endings]
+
     def create_engine(self) -> sa.Engine:
         url = _secret_urls.get(self.url) or sa.make_url(self.url)
         if url.password is None and not isinstance(self.dialect, Sqlite):

@@ -1,5 +1,6 @@
 """Loads batches into one table, each record exactly once."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -92,7 +93,9 @@ class SqlTable:
 
     @cached_property
     def _engine(self) -> sa.Engine:
-        return self.database.create_engine()
+        engine = self.database.create_engine()
+        weakref.finalize(self, engine.dispose)  # a worker's copy of this table has no one to close it
+        return engine
 
     def _run(self, work: Callable[[sa.Connection], Result]) -> Result:
         return persevere(work, self._engine, self._dialect, str(self.database), self.retry_seconds)

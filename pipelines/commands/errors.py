@@ -18,7 +18,7 @@ from pipelines.runtime.options import Kind, Option, Parser
 
 _OPTIONS = (
     *SELECTION_OPTIONS,
-    Option("stage", "only rejects of these stages", "read,select,validate", Kind.LIST),
+    Option("stage", "only rejects of these stages", "read,select,validate,load", Kind.LIST),
     Option("reason", "only rejects whose reason holds this text"),
     Option("examples", "how many rejects to show for each reason", "N", Kind.NUMBER, default=3),
     JSON,

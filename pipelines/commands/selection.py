@@ -6,13 +6,14 @@ from pathlib import Path
 
 from beam_events.errors import ConfigError
 from beam_events.ledger.history import Filter, History
-from pipelines.runtime.common import STATE
+from pipelines.runtime.common import BACKUP, STATE
 from pipelines.runtime.console import tell
 from pipelines.runtime.options import Kind, Option, Values
 
 JSON = Option("json", "print JSON", kind=Kind.BOOLEAN, default=False)
 SELECTION_OPTIONS = (
     Option("output", "the job's output folder", "DIR", is_path=True),
+    BACKUP,
     STATE,
     Option("source", "only these inputs: paths or file names, with wildcards", "GLOB,...", Kind.LIST),
     Option(
@@ -25,9 +26,10 @@ SELECTION_OPTIONS = (
 
 
 def state_folder(values: Values) -> Path:
-    if not (values["state"] or values["output"]):
-        raise ConfigError("--output or --state is required")
-    return Path(values["state"] or Path(values["output"], ".state")).resolve()
+    folder = values["output"] or values["backup"]
+    if not (values["state"] or folder):
+        raise ConfigError("--output or --state is required, or log_archive's --backup")
+    return Path(values["state"] or Path(folder, ".state")).resolve()
 
 
 def filter_of(values: Values) -> Filter:

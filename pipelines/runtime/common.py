@@ -7,6 +7,12 @@ from beam_events.errors import ConfigError
 from pipelines.runtime.options import Kind, Option, Values
 
 OUTPUT = Option("output", "the folder for finished files", "DIR", is_path=True)
+BACKUP = Option(
+    "backup",
+    "log_archive's folder for loaded files; without --output, it also holds the ledger and the rejects",
+    "DIR",
+    is_path=True,
+)
 STATE = Option("state", "the ledger's folder (default: .state in the output folder)", "DIR", is_path=True)
 FEED = Option("feed", "the feed's name, for ${feed} in names and for filters", "NAME")
 SCHEMA = Option("schema", "an XSD, a folder of them, or none", "XSD|DIR|none", is_path=True)

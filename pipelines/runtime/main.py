@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from beam_events import yaml_nodes
 from beam_events.errors import ConfigError
-from beam_events.inputs.listing import check_exists
 from beam_events.ledger.entries import Job
 from beam_events.schedule import Schedule
 from beam_events.units import parse_duration
@@ -45,35 +44,34 @@ def prepare(program: Program, given: Values, beam_arguments: Sequence[str]) -> R
         program.options, overridden(program.options, from_yaml(program.options, nodes), given)
     )
     sections = {name: nodes[name] for name in program.sections if name in nodes}
-    return Run(program.configure(values, sections), values, runner)
+    return (program.make_run or Run)(program.configure(values, sections), values, runner)
 
 
 def finish(run: Run) -> int:
     run.summary.save(run.values["summary"])
-    return run.summary.show(run.job.delivery.rejects)
+    return run.show()
 
 
 def _run(program: Program, arguments: Sequence[str]) -> int:
     given, beam_arguments = parser_for(program).given(arguments)
-    is_example = not given.keys() & {"input", "output", "config"}
+    is_example = not given.keys() & {"input", "output", "config", *program.not_with_example}
     if is_example:
-        output = os.path.join(tempfile.gettempdir(), f"beam-events-{program.name}-{os.urandom(4).hex()}")
-        given = overridden(program.options, program.example() | {"output": output}, given)
+        folder = os.path.join(tempfile.gettempdir(), f"beam-events-{program.name}-{os.urandom(4).hex()}")
+        given = overridden(program.options, program.example() | program.example_in(folder), given)
     run = prepare(program, given, beam_arguments)
     values = run.values
     require(values, "input")
-    for pattern in values["input"]:
-        check_exists(pattern)
     if values["summary"] and os.path.isdir(values["summary"]):
         raise ConfigError(f"--summary must name a file, and {values['summary']} is a folder")
     watcher = Watcher(run, parse_duration(values["settle"]), parse_duration(values["poll"]))
     schedule = values["schedule"] and Schedule.parse(values["schedule"], values["time_zone"])
+    run.check()
     if is_example:
         tell(
             f"No --input or --output was given, so this runs the packaged example: {', '.join(values['input'])}"
         )
     recorded = {name: value for name, value in given.items() if name not in _NOT_RECORDED}
-    with run.alone(Job(program.name, recorded, values["feed"])):
+    with run.alone(Job(program.name, recorded | run.job.recorded, values["feed"])):
         if values["watch"]:
             watcher.watch()
         elif schedule:
@@ -82,7 +80,7 @@ def _run(program: Program, arguments: Sequence[str]) -> int:
             _read_once(run)
     status = finish(run)
     if is_example:
-        print(f"The example's results are in {given['output']}")
+        print(f"The example's results are in {folder}")
     # A job that keeps running has reported its bad inputs as they came, and was asked to stop.
     return OK if values["watch"] or schedule else status
 
@@ -94,4 +92,4 @@ def _read_once(run: Run) -> None:
         tell(f"No file matches {', '.join(run.values['input'])}.")
     elif skipped := len(files) - len(pending):
         tell(f"Skipping {skipped:,} of {len(files):,} inputs, which were delivered before.")
-    run.read(pending)
+    run.take(pending)

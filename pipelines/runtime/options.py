@@ -130,6 +130,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def unknown_option(argument: str, known: Sequence[str]) -> ConfigError:
+    if is_remote(argument.partition("=")[0]):
+        argument = argument.partition("://")[0] + "://..."  # a URL may hold a password
     if not argument.startswith("-"):
         return ConfigError(
             f"unexpected argument {argument!r}; put a glob in quotes, and commas between list items"

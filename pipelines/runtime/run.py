@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 from beam_events import disk
 from beam_events.delivery.committer import Committer
 from beam_events.errors import RunFailed
+from beam_events.inputs.listing import check_exists
 from beam_events.inputs.model import InputFile
 from beam_events.inputs.replay import RejectRun
 from beam_events.ledger.entries import Job
@@ -33,6 +34,9 @@ _Item = TypeVar("_Item", bound=_Sized)
 
 
 class Run:
+    takes_growing_files = False
+    """Whether a file may be taken while it is still being written."""
+
     def __init__(self, job: FileJob, values: Values, runner: Runner) -> None:
         self.job, self.values = job, values
         self.ledger = Ledger(job.delivery.state)
@@ -40,6 +44,11 @@ class Run:
         self.summary = Summary(job.destinations)
         self._runner = runner
         self._summed = 0
+
+    def check(self) -> None:
+        """Raises ConfigError for what is wrong outside the options."""
+        for pattern in self.values["input"]:
+            check_exists(pattern)
 
     @contextmanager
     def alone(self, recorded: Job | None = None) -> Iterator[None]:
@@ -53,8 +62,8 @@ class Run:
                 ) from None
             stack.enter_context(self.ledger.shared())
             self.committer.recover()
-            if recorded and recorded != self.ledger.job:
-                self.committer.record(recorded)
+            if recorded:
+                self.record(recorded)
             self._summed = self.ledger.length
             try:
                 yield
@@ -63,9 +72,14 @@ class Run:
                 with suppress(OSError):  # the next run will do it
                     self.committer.recover()
 
+    def record(self, job: Job) -> None:
+        if job != self.ledger.job:
+            self.committer.record(job)
+
     def list_inputs(self) -> list[InputFile]:
         own_files = [
             *self.job.delivery.folders(),
+            *self.job.own_files,
             *filter(None, [self.values["summary"], self.values["config"]]),
         ]
         return match_files(self.values["input"], exclude=own_files)
@@ -73,12 +87,18 @@ class Run:
     def pending(self, files: Iterable[InputFile]) -> list[InputFile]:
         return list(self.ledger.pending(files, self.job.destinations))
 
+    def take(self, files: Sequence[InputFile], keep_open: bool = False) -> None:
+        """Does all that the job does with pending files."""
+        self.read(files, keep_open)
+
     def read(self, files: Sequence[InputFile], keep_open: bool = False) -> None:
-        job, salvage = self.job, self.values["salvage"]
         with showing_progress(sum(file.size for file in files)):
             for some, is_last in rounds(files, _ROUND_FILE_BYTES):
-                source = ReadFiles(job.format, some, destinations=job.destinations, salvage=salvage)
-                self._run_round(source, keep_open or not is_last)
+                self._run_round(self.source(some), keep_open or not is_last)
+
+    def source(self, files: Sequence[InputFile]) -> Any:
+        job = self.job
+        return ReadFiles(job.format, files, destinations=job.destinations, salvage=self.values["salvage"])
 
     def replay(self, runs: Iterable[RejectRun]) -> None:
         for some, is_last in rounds(runs, _ROUND_REJECT_BYTES):
@@ -87,14 +107,18 @@ class Run:
     def roll(self, keep_open: bool) -> None:
         """Finishes the open files: all of them, or with `keep_open` those that are due."""
         self.committer.commit([], keep_open)
-        self._sum_up()
+        self.sum_up()
+
+    def show(self) -> int:
+        """Prints what the run did, and returns the exit status."""
+        return self.summary.show(self.job.delivery.rejects)
 
     def _run_round(self, source: Any, keep_open: bool) -> None:
         write = Deliver(self.job.delivery, self.job.encode, keep_open)
         self._runner.run(lambda pipeline: self.job.work(pipeline | "Read" >> source) | "Write" >> write)
-        self._sum_up()
+        self.sum_up()
 
-    def _sum_up(self) -> None:
+    def sum_up(self) -> None:
         for entry in self.ledger.refresh().entries(self._summed):
             self.summary.add(entry)
         self._summed = self.ledger.length

@@ -76,20 +76,19 @@ class Summary:
     def show(self, rejects: Path) -> int:
         """Prints the table, and returns the exit status."""
         counts = self.as_json()
+        has_paths = any("path" in each for each in counts["destinations"].values())
         rows = [
             (
                 name or "-",
                 *(each[column] for column in _COLUMNS),
                 each["files"],
-                each.get("path", "-"),
+                *[each.get("path", "-")] * has_paths,
                 self._folders.get(name, "-"),
             )
             for name, each in counts["destinations"].items()
         ]
-        print_table(
-            ("destination", "read", "written", "not selected", "rejected", "files", "XSLT path", "folder"),
-            rows,
-        )
+        headings = ("destination", "read", "written", "not selected", "rejected", "files")
+        print_table((*headings, *["XSLT path"] * has_paths, "folder"), rows)
         leftover = f"; {counts['leftover']:,} matched no destination" if counts["leftover"] else ""
         print(f"Read {counted(counts['read'], 'record')} in {counts['seconds']:.1f} s{leftover}.", flush=True)
         for name, each in counts["destinations"].items():

@@ -36,6 +36,8 @@ class Watcher:
 
     def run_on(self, schedule: Schedule) -> None:
         """Firings that pass while the job is busy, or the machine asleep, make one run."""
+        if self._run.takes_growing_files:
+            self._settle = 0  # a busy log would never settle
         with self._stopping_on_signals():
             firing = schedule.next_after(time.time())
             while firing is not None and not self._stop.wait(min(self._poll, max(0, firing - time.time()))):
@@ -60,7 +62,7 @@ class Watcher:
             if self._stop.is_set():
                 return
             try:
-                self._run.read(some, keep_open=True)
+                self._run.take(some, keep_open=True)
                 self._tried.update(map(_version, some))
             except InputChanged:
                 tell("an input changed while it was being read; it will be taken once it has settled")

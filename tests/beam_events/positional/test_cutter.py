@@ -4,7 +4,8 @@ import random
 import pytest
 
 from beam_events.errors import CutShort, UnreadableInput
-from beam_events.positional import Layout, Position, cut_blocks, parse_block
+from beam_events.positional import Layout, parse_records
+from beam_events.positional.cutter import cut_blocks
 
 
 def layout_of(pattern="*", **settings):
@@ -13,19 +14,19 @@ def layout_of(pattern="*", **settings):
 
 def records(blocks, layout):
     found = []
-    for block in blocks:
-        parsed = parse_block(block, layout)
+    for block in filter(lambda block: block.records, blocks):
+        parsed = parse_records(block.data, layout, len(found) + 1, block.context)
         assert parsed.bad == []
-        assert block.end.record - block.start.record == parsed.rows.num_rows
+        assert block.records == parsed.rows.num_rows
         texts = ("|".join(row.values()) for row in parsed.rows.to_pylist())
         found += zip(parsed.records.tolist(), parsed.lines.tolist(), texts, strict=True)
     return found
 
 
-def at_every_block_size(data, layout):
-    whole = records(cut_blocks(io.BytesIO(data), layout), layout)
+def at_every_block_size(data, layout, is_growing=False):
+    whole = records(cut_blocks(io.BytesIO(data), layout, is_growing=is_growing), layout)
     for size in range(1, len(data)):
-        assert records(cut_blocks(io.BytesIO(data), layout, block_bytes=size), layout) == whole
+        assert records(cut_blocks(io.BytesIO(data), layout, size, is_growing), layout) == whole
     return whole
 
 
@@ -48,12 +49,7 @@ def test_any_saving_and_any_cut_give_the_same_records(seed):
 
     blocks = list(cut_blocks(io.BytesIO(data), layout, block_bytes=chance.randint(1, 40)))
     assert records(blocks, layout) == expected
-    assert [data[block.start.offset : block.end.offset] for block in blocks] == [b.data for b in blocks]
-    again = []
-    for index in range(0, len(blocks), 2):
-        start, end = blocks[index].start, blocks[index : index + 2][-1].end
-        again += cut_blocks(io.BytesIO(data[start.offset :]), layout, start, end, block_bytes=7)
-    assert records(again, layout) == expected
+    assert data.startswith(b"".join(block.data for block in blocks))
 
 
 def test_a_final_stack_trace_without_a_line_end_joins_its_record():
@@ -70,11 +66,18 @@ def test_joined_files_each_bring_a_bom():
     assert at_every_block_size(data, layout_of("1,1")) == [(1, 1, "a|b"), (2, 2, "c|d")]
 
 
-def test_a_grown_log_is_read_on():
-    layout = layout_of(header=1)
-    [block] = cut_blocks(io.BytesIO(b"title\na\n"), layout)
-    assert block.end == Position(offset=8, record=2, line=3)
-    assert records(cut_blocks(io.BytesIO(b"b\n"), layout, block.end), layout) == [(2, 3, "b")]
+@pytest.mark.parametrize(
+    ("data", "settings", "expected"),
+    [
+        (b"aaa\nbbb\n", {}, ["aaa", "bbb"]),
+        (b"aaa\nbb", {}, ["aaa"]),
+        (b"aaa\n x\nbbb\n y\n", {"continuation": " "}, ["aaa\n x"]),
+        (b"aaabbbc", {"pattern": "3", "fixed_length": True}, ["aaa", "bbb"]),
+    ],
+)
+def test_a_growing_log_gives_no_record_that_could_still_get_longer(data, settings, expected):
+    found = at_every_block_size(data, layout_of(**settings), is_growing=True)
+    assert [text for _, _, text in found] == expected
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import pyarrow as pa
 import pytest
 
 from beam_events.errors import ConfigError
-from beam_events.positional import Column, Layout, load_layout, read_layout
+from beam_events.positional import Column, Layout, load_layout
+from tests.support import write
 
 TEXT = """\
 columns:
@@ -25,9 +26,9 @@ def test_a_layout_file(tmp_path, encoding):
     assert pickle.loads(pickle.dumps(layout)) == layout
 
 
-def test_talends_pattern():
+def test_talends_pattern(tmp_path):
     assert Layout.from_pattern("2, *", ["a", "b"]) == Layout((Column("a", 2), Column("b", None)))
-    layout = read_layout("pattern: 2,*\nnames: [{name: a, type: integer}, b]")
+    layout = load_layout(write(tmp_path / "l.yaml", "pattern: 2,*\nnames: [{name: a, type: integer}, b]"))
     assert layout == Layout((Column("a", 2, "integer"), Column("b", None)))
     with pytest.raises(ConfigError, match="the pattern has 2 widths, but there are 1 names"):
         Layout.from_pattern("2,3", ["a"])
@@ -43,15 +44,19 @@ def test_who_transcodes():
 
 
 def test_a_missing_file(tmp_path):
-    with pytest.raises(ConfigError, match=r"absent\.yaml: cannot read the layout: No such file"):
+    with pytest.raises(ConfigError, match=r"absent\.yaml: No such file"):
         load_layout(tmp_path / "absent.yaml")
 
 
-def refusal(text):
-    with pytest.raises(ConfigError) as caught:
-        read_layout(text, "l.yaml")
-    assert "\n" not in str(caught.value)
-    return str(caught.value)
+@pytest.fixture
+def refusal(tmp_path):
+    def message_for(text):
+        with pytest.raises(ConfigError) as caught:
+            load_layout(write(tmp_path / "l.yaml", text))
+        assert "\n" not in str(caught.value)
+        return str(caught.value).removeprefix(f"{tmp_path}/")
+
+    return message_for
 
 
 @pytest.mark.parametrize(
@@ -63,7 +68,7 @@ def refusal(text):
         ("name: A, width: 3", "two columns are named 'A'"),
         ("name: b, width: 0", "width must be from 1"),
         ("name: b, width: 2.5", "a width must be a whole number or \"*\", not '2.5'"),
-        ("name: b, width: *", 'write a width of * in quotes, as "*"'),
+        ("name: b, width: *", "put a value that starts with * in quotes"),
         ("name: b, width: 3, width: 4", "width is given twice"),
         ("name: b, width: 3, type: int", "type must be one of string, integer,"),
         ("name: b, width: 3, format: yyyy", "format is for type date or timestamp, not string"),
@@ -82,7 +87,7 @@ def refusal(text):
         ("name: b, width: 3, type: timestamp, format: yyyyMMddHHmmSS", "has a fraction but no second"),
     ],
 )
-def test_a_bad_column_is_refused_with_its_line(column, cause):
+def test_a_bad_column_is_refused_with_its_line(refusal, column, cause):
     message = refusal(f"columns:\n  - {{name: a, width: 1}}\n  - {{{column}}}\n")
     assert message.startswith("l.yaml:3: ")
     assert cause in message
@@ -91,7 +96,7 @@ def test_a_bad_column_is_refused_with_its_line(column, cause):
 @pytest.mark.parametrize(
     ("text", "start"),
     [
-        ("", "1: the layout is empty"),
+        ("", "1: the file is empty"),
         ("- a", "1: expected key: value pairs"),
         ("header: 1", "1: a layout needs either columns, or pattern and names"),
         ("columns: []", "1: a layout needs at least one column"),
@@ -105,5 +110,5 @@ def test_a_bad_column_is_refused_with_its_line(column, cause):
         (b"# caf\xe9\n", " position 5: invalid continuation byte; save it as UTF-8"),
     ],
 )
-def test_a_bad_layout_is_refused(text, start):
+def test_a_bad_layout_is_refused(refusal, text, start):
     assert refusal(text).startswith(f"l.yaml:{start}")

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from beam_events.errors import UnreadableInput
-from beam_events.positional import Column, Layout, parse_block, parse_records, survey
+from beam_events.positional import Column, Layout, PositionalFormat, parse_records
 
 LOG = Layout(
     (
@@ -40,12 +40,11 @@ def test_a_bad_line_is_rejected_alone_with_its_place_and_text():
     good, bad = b"28-02-2009 10:00:00 info    APP    fine", b"31-02-2009 10:00:00 info    APP    no"
     parsed = parse_records(b"\r\n".join([good, b"", bad, good + b"\xe9", good]), LOG, 11, 21)
     assert (parsed.records.tolist(), parsed.lines.tolist()) == ([11, 14], [21, 25])
-    assert [(each.record, each.line, each.reason, each.text) for each in parsed.bad] == [
-        (12, 23, "column logged_at: '31-02-2009 10:00:00' is not a date in the calendar", bad.decode()),
-        (13, 24, "not valid utf-8: the layout's encoding is wrong", good.decode() + "\\xe9"),
+    assert [tuple(each) for each in parsed.bad] == [
+        (12, 23, "column logged_at: '31-02-2009 10:00:00' is not a date in the calendar", bad),
+        (13, 24, "not valid utf-8: the layout's encoding is wrong", good + b"\xe9"),
     ]
-    refused = parsed.refused(14, "too long")
-    assert (refused.record, refused.line, refused.reason, refused.data) == (14, 25, "too long", good)
+    assert parsed.originals.to_pylist() == [good, good]
 
 
 @pytest.mark.parametrize(
@@ -142,16 +141,18 @@ def test_continuation_lines_with_no_record_are_rejected_together():
 
 def test_no_records():
     assert outcomes(LOG, "") == outcomes(LOG, "\n \n") == []
-    assert list(survey(io.BytesIO(b"\xef\xbb\xbf\r\n\x1a"), LOG)) == []
+    assert (
+        sum(block.records for block in PositionalFormat(LOG).blocks(io.BytesIO(b"\xef\xbb\xbf\r\n\x1a"))) == 0
+    )
 
 
 def test_a_file_is_unreadable_only_if_no_line_fits():
     noise = b"something else\n" * 9
     with pytest.raises(UnreadableInput) as refusal:
-        list(survey(io.BytesIO(noise), LOG, block_bytes=20))
+        list(PositionalFormat(LOG, block_bytes=20).blocks(io.BytesIO(noise)))
     assert str(refusal.value) == (
         "no line fits, so the layout or its encoding is probably wrong; "
         "line 1: column logged_at: 'something else' does not match dd-MM-yyyy HH:mm:ss"
     )
-    blocks = survey(io.BytesIO(noise + b"28-02-2009 10:00:00"), LOG, block_bytes=20)
-    assert sum(parse_block(block, LOG).rows.num_rows for block in blocks) == 1
+    blocks = PositionalFormat(LOG, block_bytes=20).blocks(io.BytesIO(noise + b"28-02-2009 10:00:00"))
+    assert sum(parse_records(block.data, LOG).rows.num_rows for block in blocks) == 1

@@ -12,7 +12,7 @@ def read(texts, pattern, type="timestamp", **settings):
     parsed = parse_records("\n".join(texts).encode(), Layout((Column("t", None, type, pattern, **settings),)))
     values = parsed.rows["t"].to_pylist()
     for bad in parsed.bad:
-        values.insert(bad.record - 1, bad.reason.removeprefix(f"column t: {bad.text!r} "))
+        values.insert(bad.record - 1, bad.reason.removeprefix(f"column t: {bad.data.decode()!r} "))
     return values
 
 

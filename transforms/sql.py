@@ -1,0 +1,95 @@
+"""Loading typed rows into a SQL table."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import apache_beam as beam
+
+from beam_events.accounting import Measure
+from beam_events.delivery.settings import Delivery
+from beam_events.rows.batch import RowBatch
+from beam_events.rows.encoding import encode_rows
+from beam_events.sql import Database, SqlTable
+from transforms.step import PCollection, Work, apply_to
+from transforms.write import Deliver, Location
+
+
+class RouteRows(beam.PTransform):
+    """Gives each of `destinations` the rows that it does not have yet."""
+
+    def __init__(self, destinations: Iterable[str]) -> None:
+        super().__init__()
+        self._destinations = tuple(destinations)
+
+    def expand(self, batches: PCollection) -> PCollection:
+        route = partial(_route, self._destinations)
+        return batches | "Route" >> apply_to(RowBatch, lambda: route)
+
+
+class LoadTable(beam.PTransform):
+    """Turns the batches of one destination into rows of `table`, counts and rejects. Hands the rest on."""
+
+    def __init__(self, table: SqlTable, destination: str) -> None:
+        super().__init__()
+        self._table, self._destination = table, destination
+
+    def expand(self, batches: PCollection) -> PCollection:
+        self._table.prepare()  # here, so that a table that does not fit is refused before any work
+        self._table.close()
+        return batches | "Load" >> apply_to(RowBatch, partial(_loading, self._table, self._destination))
+
+    def display_data(self) -> dict[str, str]:
+        return {"database": str(self._table.database), "table": self._table.name}
+
+
+class WriteToSql(beam.PTransform):
+    """Loads rows of the Arrow `schema` into `table`, which is created if it is missing.
+
+    `database` is a URL. Its password never enters the job graph, so remote workers take theirs from
+    BEAM_EVENTS_DATABASE_PASSWORD. A row that the database refuses is rejected alone. An outage is retried for
+    `retry_seconds`, and then fails the bundle. Progress commits with the rows, which appear batch by batch,
+    so a retry doubles nothing. Bounded or unbounded input.
+
+    The rejects of all steps are written to the folder `rejects`, and the ledger to `state`, by default
+    `.state` in that folder. Returns the rejects and counts: take the former with `ToRejects`.
+    """
+
+    def __init__(
+        self,
+        database: str | Database,
+        table: str,
+        schema: Any,
+        *,
+        rejects: Location = "rejected",
+        state: Location | None = None,
+        retry_seconds: float = 60,
+    ) -> None:
+        super().__init__()
+        database = database if isinstance(database, Database) else Database.from_url(database)
+        self._table = SqlTable(database, table, schema, retry_seconds)
+        self._delivery = Delivery.to(os.fspath(rejects), state=state, rejects=rejects)
+
+    def expand(self, batches: PCollection) -> PCollection:
+        outcomes = batches | RouteRows([""]) | LoadTable(self._table, "")
+        _ = outcomes | "Record" >> Deliver(self._delivery, encode_rows)
+        return outcomes
+
+
+def _route(destinations: Iterable[str], batch: RowBatch) -> Iterator[Any]:
+    for destination in destinations:
+        yield from batch.route(destination)
+
+
+def _loading(table: SqlTable, destination: str) -> Work:
+    def load(batch: RowBatch) -> Iterator[Any]:
+        if batch.destination != destination:
+            yield batch
+            return
+        origin = batch.origin
+        loaded = table.load(batch.rows, batch.numbers, origin.input_id, replay=origin.replay is not None)
+        yield batch.count(destination, Measure.WRITTEN, loaded.written)
+        yield from batch.rejects(loaded.refused, "load")
+
+    return load
