@@ -1,7 +1,10 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
+
+from tests.support import SCHEMA
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -22,3 +25,20 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def forward(tmp_path):
+    """Runs multigeo in this process, from tmp_path/in to tmp_path/out. Returns its summary and exit status."""
+    from pipelines.multigeo import PROGRAM
+    from pipelines.runtime.main import main
+
+    def run(*arguments, routing=("--countries=AUS,GBR",), schema=SCHEMA):
+        summary = tmp_path / "summary.json"
+        summary.unlink(missing_ok=True)
+        places = [f"--input={tmp_path / 'in'}", f"--output={tmp_path / 'out'}", f"--summary={summary}"]
+        status = main(PROGRAM, [*places, f"--schema={schema}", *routing, *map(str, arguments)])
+        return (json.loads(summary.read_text()) if summary.exists() else {}) | {"status": status}
+
+    (tmp_path / "in").mkdir()
+    return run

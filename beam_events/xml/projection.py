@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from beam_events.xml.syntax import ATTRIBUTE, NAME, UNPARSED, is_namespace_declaration
-from beam_events.xml.tags import Positions, Tags
+from beam_events.xml.tags import Positions, Tags, ranges
 
 ANY = "*"
 Path = tuple[str, ...]
@@ -63,7 +63,7 @@ def _project(tags: Tags, fields: Fields) -> list[bytes]:
     starts = np.maximum(starts[order], np.append(0, ends[:-1]))
     sizes = ends - starts
     offsets = np.cumsum(sizes) - sizes
-    kept = tags.bytes[np.repeat(starts - offsets, sizes) + np.arange(sizes.sum())].tobytes()
+    kept = tags.bytes.take(ranges(starts, sizes)).tobytes()
     first_spans = ends.searchsorted(tags.starts[tags.level(1)[0]], side="right")
     projections = [kept[start:end] for start, end in pairwise([*offsets[first_spans].tolist(), len(kept)])]
     if ANY in fields.attributes or b"=" not in kept:
@@ -81,17 +81,17 @@ def _spans(
     """The byte spans to keep of the elements at `path`, which are the `chosen` ones of their level."""
     opens, closes = (side[chosen] for side in tags.level(len(path) + 1))
     if path in fields.values:
-        yield tags.starts[opens], tags.ends[closes]
+        yield tags.starts[opens], tags.lasts[closes] + 1
         return
-    yield tags.starts[opens], tags.ends[opens]
-    yield tags.starts[closes], tags.ends[closes]
+    yield tags.starts[opens], tags.lasts[opens] + 1
+    yield tags.starts[closes], tags.lasts[closes] + 1
     deeper = (other for other in fields.elements | fields.values if len(other) > len(path))
     names = {other[len(path)] for other in deeper if other[: len(path)] == path}
     if not names or not len(chosen):
         return
     children = tags.level(len(path) + 2)[0]
-    parents = opens.searchsorted(children) - 1
-    inside = np.flatnonzero((parents >= 0) & (children < closes[parents]))
+    first = children.searchsorted(opens)
+    inside = ranges(first, children.searchsorted(closes) - first)
     for name in names:
         named = inside if name == ANY else inside[tags.may_be_named(children[inside], name.encode())]
         yield from _spans(tags, fields, (*path, name), named)

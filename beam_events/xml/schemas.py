@@ -34,6 +34,8 @@ class _Candidate:
     path: str
     namespace: str | None
     version: str | None
+    listed_values: frozenset[str | None]
+    """Those of its enumerations. Stroom's schemas list there the older versions that they accept."""
 
 
 class Schemas:
@@ -57,7 +59,12 @@ class Schemas:
             if element.tag != f"{_XS}import"
         }
         self._candidates = [
-            _Candidate(path, trees[path].get("targetNamespace"), trees[path].get("version"))
+            _Candidate(
+                path,
+                trees[path].get("targetNamespace"),
+                trees[path].get("version"),
+                frozenset(element.get("value") for element in trees[path].iter(f"{_XS}enumeration")),
+            )
             for path in [path for path in paths if path not in included] or paths
         ]
         for candidate in self._candidates:
@@ -77,7 +84,8 @@ class Schemas:
         versioned = [
             each for each in fitting if version and (each.version == version or in_name.search(each.path))
         ]
-        for choice in (named, versioned, fitting):
+        accepting = [each for each in fitting if version in each.listed_values]
+        for choice in (named, versioned, accepting, fitting):
             if len(choice) == 1:
                 return choice[0].path
         found = "several schemas" if fitting else "no schema"

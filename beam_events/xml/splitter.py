@@ -52,7 +52,7 @@ class Split:
         """Whether the root's end tag was reached. If so, `position` is just after it."""
         self._data, self._root_name, self._final = data, root_name, final
         self._unclosed: dict[bytes, set[int]] = {}
-        self._never_closed: set[bytes] = set()
+        self._no_closer_from: dict[bytes, int] = {}
         try:
             self._run()
         except _NeedsMore:
@@ -170,10 +170,10 @@ class Split:
 
     def _unparsed_end(self, opener: re.Match[bytes]) -> int | None:
         """The end of a comment, CDATA section or processing instruction. None if it is never closed."""
-        if opener[0] not in self._never_closed:
+        if opener.end() < self._no_closer_from.get(opener[0], len(self._data)):
             if closer := _CLOSERS[opener[0]].search(self._data, opener.end()):
                 return closer.end() if closer[1] else None
-            self._never_closed.add(opener[0])
+            self._no_closer_from[opener[0]] = opener.end()
         if not self._is_decided(opener.start()):
             raise _NeedsMore
         return None

@@ -1,4 +1,4 @@
-"""Finds the tags in a buffer with array operations, at about a tenth of the cost of parsing it."""
+"""Finds the tags in a buffer with array operations, at a fraction of the cost of parsing it."""
 
 import re
 from functools import cached_property
@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from beam_events.units import MIB
 from beam_events.xml.syntax import START_TAG, UNPARSED
 
 Positions = NDArray[np.intp]
@@ -13,7 +14,11 @@ Mask = NDArray[np.bool_]
 
 _UNPARSED = re.compile(UNPARSED)
 _ENDS_A_NAME = np.isin(np.arange(256), list(b" \t\r\n/>"))
-_OPENS_UNPARSED = np.isin(np.arange(256), list(b"!?"))
+_LESS, _GREATER, _SLASH, _BANG, _QUERY = b"<>/!?"
+
+# glibc keeps freed memory in proportion to the largest block that it has seen freed. Without this, it hands
+# each block's arrays back to the system, and faulting them in again costs more than all the work here.
+np.empty(16 * MIB, np.uint8)
 
 
 class Buffer:
@@ -24,18 +29,22 @@ class Buffer:
         self.bytes = np.frombuffer(data, np.uint8)
 
     def positions_of(self, character: bytes) -> Positions:
-        return np.flatnonzero(self.bytes == ord(character))
+        return (self.bytes == ord(character)).nonzero()[0]
 
-    def at(self, positions: Positions) -> NDArray[np.uint8]:
-        return self.bytes.take(positions, mode="clip")
+    def at(self, positions: Positions, offset: int = 0) -> NDArray[np.uint8]:
+        """Past the end, this gives the last byte."""
+        return self.bytes[min(offset, len(self.data) - 1) :].take(positions, mode="clip")
 
-    def names_at(self, positions: Positions, name: bytes) -> Positions:
-        """The indices of the `positions` at which exactly `name` stands."""
-        # The two ends rule out nearly every other name, so few positions need a whole comparison.
-        found = np.flatnonzero(self.at(positions) == name[0])
-        found = found[_ENDS_A_NAME[self.at(positions[found] + len(name))]]
-        spelled = self.at(positions[found, None] + np.arange(len(name))) == np.frombuffer(name, np.uint8)
-        return np.compress(spelled.all(axis=1), found)
+    def has_name(self, positions: Positions, name: bytes, offset: int) -> Mask:
+        """Whether exactly `name` stands `offset` bytes after each position."""
+        size = offset + len(name)
+        if len(self.data) <= size:
+            return np.zeros(len(positions), bool)
+        # Each item of this view is the text that starts at one byte, so that one comparison tests a name.
+        texts = np.ndarray(len(self.data) - size, f"S{len(name)}", self.data, offset, (1,))
+        found: Mask = (positions < len(texts)) & _ENDS_A_NAME.take(self.at(positions, size))
+        found[found] = texts[positions[found]] == name
+        return found
 
 
 def plain_elements(data: bytes, name: bytes) -> dict[int, int]:
@@ -43,18 +52,26 @@ def plain_elements(data: bytes, name: bytes) -> dict[int, int]:
 
     The data need not be well-formed. An entry is right only if a tag really starts at its key.
     """
-    buffer = Buffer(data)
-    after = buffer.positions_of(b"<") + 1
-    opening, closing = buffer.names_at(after, name), buffer.names_at(after, b"/" + name)
-    stops = _OPENS_UNPARSED[buffer.at(after)]
-    stops[opening] = stops[closing] = True
-    stops_at = np.flatnonzero(stops)
-    is_opening, is_closing = np.isin(stops_at, opening), np.isin(stops_at, closing)
-    pairs = np.flatnonzero(is_opening[:-1] & is_closing[1:])
-    starts, ends = after[stops_at[pairs]] - 1, after[stops_at[pairs + 1]] + len(name) + 2
-    whole = (ends <= len(data)) & (buffer.at(ends - 1) == ord(">"))
-    elements = dict(zip(starts[whole].tolist(), ends[whole].tolist(), strict=True))
-    for start in starts[whole & (buffer.at(starts + len(name) + 1) != ord(">"))].tolist():
+    buffer, size = Buffer(data + bytes(len(name) + 2)), len(data)
+    following = buffer.bytes[1 : size + 1]
+    # The name's last letter rules out nearly every other tag, and listing few positions is much quicker.
+    letter = buffer.bytes[len(name) :] == name[-1]
+    likely = letter[:size] | letter[1 : size + 1]
+    likely |= following == _BANG
+    likely |= following == _QUERY
+    likely &= buffer.bytes[:size] == _LESS
+    marks = likely.nonzero()[0]
+    opens, closes, second = (
+        buffer.has_name(marks, name, 1),
+        buffer.has_name(marks, b"/" + name, 1),
+        following[marks],
+    )
+    stops = (opens | closes | (second == _BANG) | (second == _QUERY)).nonzero()[0]
+    pairs = (opens[stops[:-1]] & closes[stops[1:]]).nonzero()[0]
+    starts, last = marks[stops[pairs]], marks[stops[pairs + 1]] + len(name) + 2
+    whole = buffer.at(last) == _GREATER
+    elements = dict(zip(starts[whole].tolist(), (last[whole] + 1).tolist(), strict=True))
+    for start in starts[whole & (buffer.at(starts, len(name) + 1) != _GREATER)].tolist():
         if (tag := START_TAG.match(data, start)) and tag["empty"]:
             del elements[start]
     return elements
@@ -66,40 +83,43 @@ class Tags(Buffer):
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         marks = self.positions_of(b"<")
-        self.starts = self._outside_unparsed(marks)
-        self.ends = self._ends(marks) + 1
-        closes = self.at(self.starts + 1) == ord("/")
-        self._opens: Mask = ~closes
-        self._closes: Mask = closes | (self.at(self.ends - 2) == ord("/"))
+        second = self.at(marks, 1)
+        unparsed = ((second == _BANG) | (second == _QUERY)).nonzero()[0]
+        self.starts = self._outside(unparsed, marks) if len(unparsed) else marks
+        self.lasts = self._lasts(marks)
+        """The position of each tag's '>'."""
+        is_end_tag = (self.at(self.starts, 1) if len(unparsed) else second) == _SLASH
+        self._opens: Mask = ~is_end_tag
+        self._closes: Mask = is_end_tag | (self.at(self.lasts - 1) == _SLASH)
         steps = self._opens.view(np.int8) - self._closes.view(np.int8)
         self._depths = np.cumsum(steps, dtype=np.int16) + self._closes
         self._levels: dict[int, tuple[Positions, Positions]] = {}
 
-    def _outside_unparsed(self, marks: Positions) -> Positions:
+    def _outside(self, unparsed: Positions, marks: Positions) -> Positions:
         keep, end = np.ones(len(marks), bool), 0
-        for index in np.flatnonzero(_OPENS_UNPARSED[self.at(marks + 1)]).tolist():
-            if marks[index] >= end and (match := _UNPARSED.match(self.data, marks[index])):
+        for index, start in zip(unparsed.tolist(), marks[unparsed].tolist(), strict=True):
+            if start >= end and (match := _UNPARSED.match(self.data, start)):
                 end = match.end()
-                keep[index : marks.searchsorted(end)] = False
-        return marks[keep] if end else marks
+                keep[index : index + self.data.count(b"<", start, end)] = False
+        return marks[keep]
 
-    def _ends(self, marks: Positions) -> Positions:
+    def _lasts(self, marks: Positions) -> Positions:
         closers = self.positions_of(b">")
         if len(closers) == len(marks) == len(self.starts):
             return closers
         first = closers.searchsorted(self.starts)
-        ends: Positions = closers[first]
+        lasts: Positions = closers[first]
         # Where another '>' follows before the next tag, the first one may be inside an attribute.
-        for index in np.flatnonzero(np.diff(first, append=len(closers)) > 1).tolist():
+        for index in (np.diff(first, append=len(closers)) > 1).nonzero()[0].tolist():
             if tag := START_TAG.match(self.data, self.starts[index]):
-                ends[index] = tag.end() - 1
-        return ends
+                lasts[index] = tag.end() - 1
+        return lasts
 
     def level(self, depth: int) -> tuple[Positions, Positions]:
         """For each element at `depth`, the index of its start tag and of its end tag."""
         if depth not in self._levels:
-            tags = np.flatnonzero(self._depths == depth)
-            self._levels[depth] = tags[self._opens[tags]], tags[self._closes[tags]]
+            here = self._depths == depth
+            self._levels[depth] = (here & self._opens).nonzero()[0], (here & self._closes).nonzero()[0]
         return self._levels[depth]
 
     @cached_property
@@ -108,9 +128,14 @@ class Tags(Buffer):
 
     def may_be_named(self, tags: Positions, local_name: bytes) -> Mask:
         """True for each start tag with this local name, whatever its prefix, and rarely for another."""
-        starts, named = self.starts[tags], np.zeros(len(tags), bool)
-        named[self.names_at(starts + 1, local_name)] = True
+        starts = self.starts[tags]
         colons = self._colons[self._colons.searchsorted(starts)]
-        prefixed = np.flatnonzero(colons < self.ends[tags])
-        named[prefixed[self.names_at(colons[prefixed] + 1, local_name)]] = True
+        named, prefixed = self.has_name(starts, local_name, 1), colons < self.lasts[tags]
+        if prefixed.any():
+            named[prefixed] |= self.has_name(colons[prefixed], local_name, 1)
         return named
+
+
+def ranges(starts: Positions, sizes: Positions) -> Positions:
+    """The numbers from each start up to start + size, one range after another."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
