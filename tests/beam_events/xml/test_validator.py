@@ -18,7 +18,8 @@ def xsd(body, attributes=""):
 
 
 def root_of(children):
-    return f'<xs:element name="r"><xs:complexType><xs:sequence>{children}</xs:sequence></xs:complexType></xs:element>'
+    content = f"<xs:complexType><xs:sequence>{children}</xs:sequence></xs:complexType>"
+    return f'<xs:element name="r">{content}</xs:element>'
 
 
 def failures(schemas, text):

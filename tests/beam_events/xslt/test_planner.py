@@ -15,8 +15,9 @@ from tests.support import ROUTES, document, stylesheet, write
 
 NAMES = ["A", "B", "C", "Event"]
 VALUES = ["1", "2", "x", " x ", "X", "", "<![CDATA[x]]>", "&#120;", "x<!-- <A> -->y", "a/>b", 'k="1"']
-IDENTITY = '<xsl:template match="@*|node()"><xsl:copy><xsl:apply-templates select="@*|node()"/></xsl:copy></xsl:template>'
-COPY_ROOT = '<xsl:template match="/Events|/Events/@*"><xsl:copy><xsl:apply-templates select="@*|node()"/></xsl:copy></xsl:template>'  # noqa: E501
+COPY_AND_GO_ON = '<xsl:copy><xsl:apply-templates select="@*|node()"/></xsl:copy>'
+IDENTITY = f'<xsl:template match="@*|node()">{COPY_AND_GO_ON}</xsl:template>'
+COPY_ROOT = f'<xsl:template match="/Events|/Events/@*">{COPY_AND_GO_ON}</xsl:template>'
 
 
 def in_root(content):
@@ -72,6 +73,7 @@ def random_test(rng, depth=0):
 
 def random_stylesheet(rng):
     test, other, path = random_test(rng), random_test(rng), random_path(rng)
+    pattern = rng.choice(["A", "*[2]", "A/B", "Event//B", "@k", "text()"])
     copy = '<xsl:copy-of select="."/>'
     action = rng.choice(
         [copy] * 5
@@ -96,7 +98,7 @@ def random_stylesheet(rng):
             f'<xsl:when test="$v = 2"/><xsl:when test="{other}">{action}</xsl:when></xsl:choose></xsl:template>',
             f'{COPY_ROOT}<xsl:template match="Event"><xsl:apply-templates select="{path}" mode="m"/></xsl:template>'
             f'<xsl:template match="node()|@*" mode="m" priority="-2"/>'
-            f'<xsl:template match="{rng.choice(["A", "*[2]", "A/B", "Event//B", "@k", "text()"])}[{other}]" mode="m">'
+            f'<xsl:template match="{pattern}[{other}]" mode="m">'
             '<xsl:copy-of select="/*/*"/></xsl:template>',
             f'{IDENTITY}<xsl:template match="Event[{test}]"/>',
             f'{IDENTITY}<xsl:template match="/*/*[{test}]"/>',
