@@ -11,6 +11,8 @@ from enum import StrEnum
 
 import xxhash
 
+from beam_events.ledger.traces import Traces
+
 WHOLE_INPUT = None
 """The destination of a count or a reject that belongs to no single destination."""
 
@@ -28,6 +30,10 @@ class Origin:
     replay: "Replay | None" = None
     meta: Mapping[str, str] = field(default_factory=dict)
     """Stroom's metadata for the input, such as Feed and CreatedTime."""
+    edition: tuple[int, int] = (0, 0)
+    """The stream and the edition that events translated from this input are traced to."""
+    traces: Traces | None = None
+    """Where the records came from, if a translation wrote them."""
 
     def wanted_after(self, destination: str) -> int | None:
         """The record after which `destination` takes this input, or None if it takes none of it."""
@@ -65,12 +71,17 @@ class Reject:
     """`data` is itself a stylesheet's output, because its siblings were delivered."""
     ordinal: int = 0
     """Tells apart the rejects that a stylesheet made from one record."""
+    resume: str = ""
+    """Like `context`, for what differs from record to record, such as a parser's counts."""
+    delivered: tuple[tuple[int, int], ...] = ()
+    """The branch and the digest of each event that a translation of `data` did deliver."""
 
     @property
     def id(self) -> str:
         """Equal for two rejects only if the same text failed in the same way."""
         place = (self.origin.source, self.origin.input_id, self.record, self.ordinal, self.destination)
-        return xxhash.xxh3_128_hexdigest(repr((place, self.stage, self.reason)).encode() + self.data)
+        outcome = (self.stage, self.reason, self.resume, self.delivered)
+        return xxhash.xxh3_128_hexdigest(repr((place, outcome)).encode() + self.data)
 
     @property
     def is_on_file(self) -> bool:
@@ -99,6 +110,8 @@ class Measure(StrEnum):
     WRITTEN = "written"
     NOT_SELECTED = "not_selected"
     REJECTED = "rejected"
+    SUPERSEDED = "superseded"
+    """Of those not selected, the events of which another edition is exported instead."""
     RETRIED = "retried"
     LEFTOVER = "leftover"
     FAST_PATH = "fast_path"

@@ -15,7 +15,6 @@ from beam_events.delivery.xml_encoding import encode_events
 from beam_events.errors import ConfigError
 from beam_events.xml.field import COUNTRY_PATH
 from beam_events.xml.reader import XmlFormat
-from beam_events.xslt.stylesheet import Stylesheet
 from pipelines.runtime.common import (
     FILE_OPTIONS,
     OUTPUT,
@@ -28,13 +27,10 @@ from pipelines.runtime.common import (
 from pipelines.runtime.job import FileJob, Program
 from pipelines.runtime.main import main
 from pipelines.runtime.options import Kind, Option, Values, from_yaml
+from pipelines.stroom_options import PARAMETERS, RESOURCES, STROOM_OPTIONS, feed, stylesheet_loader
 from transforms import RouteEvents, ValidateSchema
 
 NAME = "multigeo"
-_PARAMETERS = Option("parameters", "values for the stylesheets' parameters", "NAME=VALUE,...", Kind.PAIRS)
-_RESOURCES = Option(
-    "resources", "files that a stylesheet reads by a computed name", "FILE,...", Kind.LIST, is_path=True
-)
 OPTIONS = (
     OUTPUT,
     SCHEMA,
@@ -49,8 +45,7 @@ OPTIONS = (
     Option("countries", "a destination for each country", "AUS,GBR,...", Kind.LIST, one_of="routing"),
     Option("country_path", "where an event's country is", "PATH", default=COUNTRY_PATH),
     Option("leftover", "a destination for the events that no other selects", "NAME"),
-    _PARAMETERS,
-    _RESOURCES,
+    *STROOM_OPTIONS,
     Option("split_count", "how many events a stylesheet sees at once", "N", Kind.NUMBER, default=1),
     Option(
         "fast_path", "decide from a few fields where that is proven safe", kind=Kind.BOOLEAN, default=True
@@ -62,8 +57,8 @@ _DESTINATION_OPTIONS = (
     Option("stylesheet", "selects this destination's events", is_path=True),
     Option("country", "selects this destination's events; the default is its name"),
     SCHEMA,
-    _PARAMETERS,
-    _RESOURCES,
+    PARAMETERS,
+    RESOURCES,
     *FILE_OPTIONS,
 )
 
@@ -71,8 +66,9 @@ _DESTINATION_OPTIONS = (
 def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
     require(values, "output")
     own, own_files = _destinations(values, sections.get("destinations"))
+    load = stylesheet_loader(values, NAME)
     route = RouteEvents(
-        {name: _stylesheet(values, each) for name, each in own.items() if "stylesheet" in each},
+        {name: load(each["stylesheet"], each) for name, each in own.items() if "stylesheet" in each},
         {
             name: each.get("country", name)
             for name, each in own.items()
@@ -88,7 +84,7 @@ def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
     }
     validate = ValidateSchema(None, schemas)
     return FileJob(
-        XmlFormat(values["split_count"]),
+        feed(XmlFormat(values["split_count"]), values),
         route.destinations,
         lambda events: events | "Select" >> route | "Validate" >> validate,
         encode_events,
@@ -123,13 +119,6 @@ def _destinations(
             settings = file_settings(values | own[name], NAME)
         own_files[name] = settings if "output_paths" in nodes else settings.for_each_destination()
     return own, own_files
-
-
-def _stylesheet(values: Values, own: Values) -> Stylesheet:
-    parameters = (values["parameters"] or {}) | own.get("parameters", {})
-    return Stylesheet(
-        own["stylesheet"], parameters, [*(values["resources"] or ()), *own.get("resources", ())]
-    )
 
 
 def _example() -> Values:

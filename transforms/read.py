@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -13,6 +13,7 @@ from apache_beam.io.filesystems import FileSystems
 
 from beam_events.errors import ConfigError
 from beam_events.inputs import listing
+from beam_events.inputs.feed import Feed
 from beam_events.inputs.model import Format, InputFile
 from beam_events.inputs.replay import RejectRun
 from beam_events.inputs.survey import RANGE_SIZE, FileReader, Range
@@ -21,6 +22,7 @@ from beam_events.xml.reader import XmlFormat
 from transforms.step import PCollection, apply_to
 
 Location = str | os.PathLike[str]
+Inputs = Location | Sequence[Location | InputFile] | None
 
 
 class ReadFiles(beam.PTransform):
@@ -28,20 +30,24 @@ class ReadFiles(beam.PTransform):
 
     `inputs` are files, folders and globs; leave it out to take them from a PCollection. With `state`,
     the folder that `WriteRollingFiles` keeps its ledger in, whatever all of `destinations` already
-    have is skipped. A file that is cut short gives no records, unless `salvage` is set.
+    have is skipped. A file that is cut short gives no records, unless `salvage` is set. `meta` is
+    Stroom's metadata for the files, such as their Feed.
     """
 
     def __init__(
         self,
         format: Format,
-        inputs: Location | Sequence[Location | InputFile] | None = None,
+        inputs: Inputs = None,
         *,
         state: Location | None = None,
         destinations: Sequence[str] = ("",),
         salvage: bool = False,
         range_size: int = RANGE_SIZE,
+        encoding: str | None = None,
+        meta: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
+        format = Feed(format, meta or {}, encoding) if encoding or meta else format
         self._inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         for each in self._inputs or ():
             if not isinstance(each, InputFile):
@@ -75,7 +81,7 @@ class ReadXmlEvents(ReadFiles):
 
     def __init__(
         self,
-        inputs: Location | Sequence[Location | InputFile] | None = None,
+        inputs: Inputs = None,
         *,
         split_count: int = 1,
         **options: Any,

@@ -2,9 +2,9 @@
 
 from beam_events.data_splitter.config import Config
 from beam_events.data_splitter.draft import ROOT_TAG
-from beam_events.data_splitter.items import START, Boundary, Parser, Record, Reject
 from beam_events.data_splitter.loading import load_config, parse_config
 from beam_events.data_splitter.splitter import DataSplitter
+from beam_events.text.items import START, Boundary, Parser, Record, Reject
 
 __all__ = [
     "ROOT_TAG",

@@ -7,7 +7,7 @@ from beam_events.data_splitter.groups import Step, excerpt, skipped_text
 from beam_events.data_splitter.matchers import BLANK, Find, Groups, Regex, Runaway, Split
 from beam_events.data_splitter.memory import Memory
 from beam_events.data_splitter.steps import StepCompiler
-from beam_events.data_splitter.window import Window
+from beam_events.text.window import Window
 
 LEAST_RECORD_LIMIT = 1 << 20
 GREATEST_RECORD_LIMIT = 1 << 24

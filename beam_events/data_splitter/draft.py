@@ -1,7 +1,7 @@
 """The record that is being built."""
 
-from beam_events.data_splitter.markup import encode, escape_attribute, escape_markup
 from beam_events.data_splitter.matchers import BLANK
+from beam_events.text.markup import encode, escape_attribute, escape_markup
 
 ROOT_TAG = (
     b'<records xmlns="records:2" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'

@@ -9,6 +9,7 @@ Step = Callable[[Groups, int], None]
 """Acts on a match, given its groups and its number (from 0) among the matches of its parent."""
 RunGroup = Callable[[str, int], None]
 
+TOO_FEW_MATCHES = "Expression did not match the required number of times"
 _SHOWN_CHARACTERS = 200
 
 
@@ -23,7 +24,7 @@ def skipped_text(expression: Expression, text: str) -> str:
 
 # Stroom's conformance cases fix the wording of the next two reasons.
 def too_few_matches(expression: Expression, count: int) -> str:
-    return f"Expression did not match the required number of times (match count: {count}): {expression.label}"
+    return f"{TOO_FEW_MATCHES} (match count: {count}): {expression.label}"
 
 
 def _left_over(group: Group, text: str) -> str:

@@ -14,6 +14,8 @@ class Memory:
     counts: list[int]
     """The same for each top-level expression that has a `minMatch` or `maxMatch`."""
     arrays: Arrays
+    saved: str = ""
+    """The part of `state` that seldom changes. Whoever changes `counts` or `arrays` empties it."""
 
     @classmethod
     def restore(cls, config: Config, state: str) -> "Memory":
@@ -27,10 +29,8 @@ class Memory:
             {slot: saved.get(slot, {}) for slot in sorted(config.array_slots)},
         )
 
-    def copy_arrays(self) -> Arrays:
-        return {slot: values.copy() for slot, values in self.arrays.items()}
-
-    def state(self, arrays: Arrays | None = None) -> str:
-        """`arrays` stands in for the current ones, which a rejected record may have changed."""
-        saved = [[*slot, list(values.items())] for slot, values in (arrays or self.arrays).items()]
-        return json.dumps([self.matches, self.counts, saved], separators=(",", ":"))
+    def state(self) -> str:
+        if not self.saved:
+            arrays = [[*slot, list(values.items())] for slot, values in self.arrays.items()]
+            self.saved = json.dumps([self.counts, arrays], separators=(",", ":"))[1:]
+        return f"[{self.matches},{self.saved}"

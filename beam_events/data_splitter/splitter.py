@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from beam_events.data_splitter.config import Config
 from beam_events.data_splitter.cutting import Cutter, Piece, Rule, compile_rules
 from beam_events.data_splitter.draft import ROOT_TAG, Draft
-from beam_events.data_splitter.groups import too_few_matches
-from beam_events.data_splitter.items import START, Boundary, ByteStream, Record, Reject
-from beam_events.data_splitter.markup import NotXmlText
+from beam_events.data_splitter.groups import TOO_FEW_MATCHES, too_few_matches
 from beam_events.data_splitter.memory import Memory
-from beam_events.data_splitter.steps import Arrays, StepCompiler
-from beam_events.data_splitter.window import Window, encoding_problem
+from beam_events.data_splitter.steps import StepCompiler
+from beam_events.text.items import START, Boundary, ByteStream, OnRecord, Record, Reject
+from beam_events.text.markup import NotXmlText
+from beam_events.text.window import Window, encoding_problem
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class DataSplitter:
 
     config: Config
 
-    def survey(self, stream: ByteStream, start: Boundary = START, *, every: int) -> Iterator[Boundary]:
-        return _Pass(self.config, stream, start).boundaries(every)
+    def survey(self, stream: ByteStream, on_record: OnRecord, *, every: int) -> Iterator[Boundary]:
+        return _Pass(self.config, stream, START).boundaries(on_record, every)
 
     def read(
         self, stream: ByteStream, start: Boundary = START, stop: int | None = None
@@ -45,30 +45,35 @@ class _Pass:
         self._rules = compile_rules(config, StepCompiler(config, self._draft, self._memory.arrays))
         self._cutter = Cutter(config, self._rules, self._window, self._memory)
 
-    def boundaries(self, every: int) -> Iterator[Boundary]:
-        window, last, open_ended = self._window, self._start.offset, False
+    def boundaries(self, on_record: OnRecord, every: int) -> Iterator[Boundary]:
+        window, last, open_ended = self._window, 0, False
         while piece := self._cutter.next_piece():
-            blank = self._is_blank(piece)
+            blank, start, rule = self._is_blank(piece), window.offset, piece.rule
             if piece.end == len(window.text) and not blank:
                 open_ended = not window.text.endswith(piece.terminator)
-            if window.offset > last and (open_ended or window.offset - last >= every):
-                last = window.offset
-                yield self._boundary(window.offset, window.line)
-            if piece.rule and piece.rule.remembers and piece.groups and not blank:
-                piece.rule.body(piece.groups, self._memory.matches)
-                self._draft.clear()
-            self._take(piece)
-            self._count(piece, blank)
+            if start > last and (open_ended or start - last >= every):
+                last = start
+                yield self._boundary(start, window.line)
+            item = None
+            if rule and not blank and (rule.remembers or not rule.writes):
+                item = self._item(piece)  # later records may need its vars, and a bad heading takes a number
+            else:
+                self._take(piece)
+            if self._count(piece, blank, item):
+                on_record((start, window.offset))
+        for reject in self.unmet_minimums():
+            on_record((reject.start, reject.end))
         yield self._boundary(window.end_offset(), window.line)._replace(open_ended=open_ended)
 
     def items(self, stop: int | None) -> Iterator[Record | Reject]:
         window = self._window
         while (stop is None or window.offset < stop) and (piece := self._cutter.next_piece()):
+            item = None
             if blank := self._is_blank(piece):
                 self._take(piece)
             elif item := self._item(piece):
                 yield item
-            self._count(piece, blank)
+            self._count(piece, blank, item)
 
     def unmet_minimums(self) -> Iterator[Reject]:
         """A top-level `minMatch` concerns the whole input, so the pass that reads its end reports it."""
@@ -78,13 +83,14 @@ class _Pass:
         for rule in self._rules:
             if rule.counter is not None and self._memory.counts[rule.counter] < rule.expression.min_match:
                 reason = too_few_matches(rule.expression, self._memory.counts[rule.counter])
-                yield Reject(reason, self._number + 1, line, end, end, b"", self._boundary(end, line))
+                self._number += 1
+                yield Reject(reason, self._number, line, end, end, b"", self._boundary(end, line))
 
     def _item(self, piece: Piece) -> Record | Reject | None:
         window, draft, rule = self._window, self._draft, piece.rule
         start, start_line = window.offset, window.line
+        resume = self._boundary(start, start_line)
         text = self._take(piece)
-        arrays = self._memory.copy_arrays() if rule and rule.remembers else None
         if rule and piece.groups:
             rule.body(piece.groups, self._memory.matches)
         xml = b""
@@ -103,9 +109,12 @@ class _Pass:
         if text[0] in b"\r\n":
             line += text.count(b"\n", 0, len(text) - len(text.lstrip()))
         if problem:
-            resume = self._boundary(start, start_line, arrays)
-            return Reject(problem, self._number + 1, line, start, window.offset, text, resume, xml)
-        return Record(xml, ROOT_TAG, self._number + 1, line, start, window.offset, text) if xml else None
+            is_only_short = bool(xml) and problem.startswith(TOO_FEW_MATCHES)
+            place = (self._number + 1, line, start, window.offset)
+            return Reject(problem, *place, text, resume, xml, ROOT_TAG, is_only_short)
+        if not xml:
+            return None
+        return Record(xml, ROOT_TAG, self._number + 1, line, start, window.offset, text, resume)
 
     def _is_blank(self, piece: Piece) -> bool:
         text, pos = self._window.text, self._window.pos
@@ -114,17 +123,21 @@ class _Pass:
     def _take(self, piece: Piece) -> bytes:
         return self._cutter.take_oversize(piece) if piece.oversize else self._window.take(piece.end)
 
-    def _count(self, piece: Piece, blank: bool) -> None:
-        rule = piece.rule
-        if piece.problem or (rule and rule.writes and not blank):
-            self._number += 1
+    def _count(self, piece: Piece, blank: bool, item: Record | Reject | None) -> bool:
+        """Returns whether the piece took a number."""
+        rule, memory = piece.rule, self._memory
+        is_numbered = bool(item or piece.problem or (rule and rule.writes and not blank))
+        self._number += is_numbered
         if rule and not (blank and _awaits_heading(rule)):
-            self._memory.matches += 1
+            memory.matches += 1
             if rule.counter is not None:
-                self._memory.counts[rule.counter] += 1
+                memory.counts[rule.counter] += 1
+            if rule.counter is not None or rule.remembers:
+                memory.saved = ""
+        return is_numbered
 
-    def _boundary(self, offset: int, line: int, arrays: Arrays | None = None) -> Boundary:
-        return Boundary(offset, line, self._number, self._memory.state(arrays))
+    def _boundary(self, offset: int, line: int) -> Boundary:
+        return Boundary(offset, line, self._number, self._memory.state())
 
 
 def _awaits_heading(rule: Rule) -> bool:

@@ -10,8 +10,10 @@ from pathlib import Path
 from beam_events import disk
 from beam_events.delivery import avro_frames, names
 from beam_events.delivery.compression import COMPRESSORS
-from beam_events.delivery.parts import Group, Part
+from beam_events.delivery.parts import Group, Part, traces_of
 from beam_events.delivery.settings import Delivery, FileSettings
+from beam_events.ledger import traces
+from beam_events.ledger.entries import Published
 from beam_events.ledger.state import Ledger
 
 
@@ -22,6 +24,13 @@ class PlannedFile:
     settings: FileSettings
     staged: Path
     finished: Path
+
+    def published(self) -> Published:
+        editions = traces.editions_in(traces_of(self.parts)) if self.group.is_translation else ()
+        records = sum(part.records for part in self.parts)
+        return Published(
+            str(self.staged), str(self.finished), self.group.destination, records, tuple(sorted(editions))
+        )
 
     def write(self) -> None:
         mode, compression = self.settings.mode, self.settings.compression
@@ -46,6 +55,8 @@ class PlannedFile:
             yield from disk.read_span(part.path, part.offset, part.size)
             yield after
         yield self.group.footer
+        if self.group.has_trailer:
+            yield from traces.trailer(traces_of(self.parts))
 
 
 class Namer:

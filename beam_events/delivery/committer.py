@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import deepcopy
 from itertools import chain
 from pathlib import Path
 
@@ -21,9 +22,10 @@ from beam_events import disk
 from beam_events.accounting import Measure, Tally
 from beam_events.delivery import names, rolling
 from beam_events.delivery.assembly import Namer, PlannedFile
-from beam_events.delivery.parts import Group, Part, write_part
+from beam_events.delivery.parts import Group, Part, traces_of, write_part
 from beam_events.delivery.settings import Delivery
 from beam_events.delivery.staging import Staged
+from beam_events.delivery.superseding import Superseding
 from beam_events.errors import RunFailed
 from beam_events.ledger.entries import Commit, Completion, Entry, Held, Published
 from beam_events.ledger.state import Ledger
@@ -88,6 +90,11 @@ class Committer:
     def _prepare(self, bundles: Sequence[Staged], keep_open: bool, merge_windows: bool) -> Commit:
         """Writes every file that the commit needs, and returns its intent."""
         now = time.time()
+        superseding = Superseding(self._ledger, bundles)
+        bundles = (
+            deepcopy(bundles) if any(bundle.input_ids for bundle in bundles) else bundles
+        )  # Beam owns them
+        exported = superseding.sift(bundles)
         arrived: dict[Group, list[Part]] = defaultdict(list)
         for bundle in bundles:
             for group, parts in bundle.parts.items():
@@ -107,7 +114,7 @@ class Committer:
             files += [namer.plan(group, parts) for parts in full]
             closed += [group] if full and before else []
             if new_parts := rest if full else parts:
-                held.append(Held(group, now, self._hold(new_parts)))
+                held.append(Held(group, now, self._hold(group, new_parts)))
         self._write(files)
         retried = list(chain.from_iterable(bundle.retried for bundle in bundles))
         unchanged = set().union(*(bundle.unchanged for bundle in bundles))
@@ -116,27 +123,22 @@ class Committer:
             bundles=[bundle.id for bundle in bundles],
             receipts=list(chain.from_iterable(bundle.receipts for bundle in bundles)),
             tallies=_add_up(bundles),
-            files=[
-                Published(
-                    str(file.staged),
-                    str(file.finished),
-                    file.group.destination,
-                    sum(part.records for part in file.parts),
-                )
-                for file in files
-            ],
+            files=[file.published() for file in files],
             closed=closed,
             held=held,
             resolved=[(each.file, each.reject_id) for each in retried if each.reject_id not in unchanged],
+            exported=exported,
+            withdrawn=superseding.withdrawn_files(),
         )
 
-    def _hold(self, parts: Sequence[Part]) -> Part:
+    def _hold(self, group: Group, parts: Sequence[Part]) -> Part:
         """Copies the records of a file that stays open out of the spool, which is neither flushed nor kept."""
         disk.make_folder(self._open_folder)
         with open(self._open_folder / uuid.uuid4().hex, "xb", opener=disk.open_privately) as file:
             data = chain.from_iterable(disk.read_span(part.path, part.offset, part.size) for part in parts)
             lengths = [length for part in parts for length in part.lengths()]
-            held = write_part(file, parts[0].source, parts[0].first_record, data, lengths)
+            traces = traces_of(parts).tobytes() if group.is_translation else b""
+            held = write_part(file, parts[0].source, parts[0].first_record, data, lengths, traces)
             disk.sync_file(file)
         disk.sync_folder(self._open_folder)
         return held
@@ -161,6 +163,8 @@ class Committer:
     def _complete(self) -> None:
         """Publishes the last commit if that is still to do, and removes what no commit refers to."""
         if commit := self._ledger.unfinished:
+            for name in commit.withdrawn:
+                Path(name).unlink(missing_ok=True)
             finished = [_publish(Path(file.staged), Path(file.finished)) for file in commit.files]
             for folder in {path.parent for path in finished if path.parent.is_dir()}:
                 disk.sync_folder(folder)

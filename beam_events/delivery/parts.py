@@ -2,11 +2,12 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, groupby
 from typing import IO, NamedTuple
 
 from beam_events.disk import read_span
+from beam_events.ledger.traces import ROW_SIZE, Rows, as_rows
 
 _LENGTH_SIZE = array("I").itemsize
 
@@ -21,6 +22,12 @@ class Group(NamedTuple):
     footer: bytes = b""
     window_start: int | None = None
     window_end: int | None = None
+    is_translation: bool = False
+    """The records' traces are this job's own, and did not come with its input."""
+
+    @property
+    def has_trailer(self) -> bool:
+        return self.is_translation and self.format == "xml"
 
 
 class Part(NamedTuple):
@@ -32,33 +39,63 @@ class Part(NamedTuple):
     records: int
     lengths_at: int
     """Where the length of each record is kept. It is read only if a file must roll inside this part."""
+    traces_at: int | None = None
+
+    def traces(self) -> Rows:
+        size = 0 if self.traces_at is None else self.records * ROW_SIZE
+        return as_rows(b"".join(read_span(self.path, self.traces_at or 0, size)) if size else b"")
 
     def lengths(self) -> "array[int]":
         return array("I", b"".join(read_span(self.path, self.lengths_at, self.records * _LENGTH_SIZE)))
 
-    def cut(self, max_size: int, max_records: int, at_least: int) -> tuple["Part | None", "Part | None"]:
-        """As many whole records as fit, and the rest."""
-        if self.size <= max_size and self.records <= max_records:
+    def cut(
+        self, max_size: int, max_records: int, at_least: int, extra: int = 0
+    ) -> tuple["Part | None", "Part | None"]:
+        """As many whole records as fit if each takes `extra` bytes more, and the rest."""
+        if self.size + extra * self.records <= max_size and self.records <= max_records:
             return self, None
-        count = min(self.records, max_records)
-        ends = list(accumulate(self._replace(records=count).lengths()))
-        count = max(at_least, bisect_right(ends, max_size))
+        lengths = self._replace(records=min(self.records, max_records)).lengths()
+        count = max(at_least, bisect_right(list(accumulate(each + extra for each in lengths)), max_size))
         if count in (0, self.records):
             return (self, None) if count else (None, self)
-        size = ends[count - 1]
+        return self._split(count, sum(lengths[:count]))
+
+    def without(self, unwanted: Iterable[bool]) -> Iterator["Part"]:
+        """The runs of records for which `unwanted` is false."""
+        lengths, rest, done = self.lengths(), self, 0
+        for is_unwanted, run in groupby(unwanted):
+            count = len(list(run))
+            piece, rest = rest._split(count, sum(lengths[done : done + count]))
+            done += count
+            if not is_unwanted:
+                yield piece
+
+    def _split(self, count: int, size: int) -> tuple["Part", "Part"]:
         return self._replace(size=size, records=count), self._replace(
             offset=self.offset + size,
             size=self.size - size,
             records=self.records - count,
             lengths_at=self.lengths_at + count * _LENGTH_SIZE,
+            traces_at=None if self.traces_at is None else self.traces_at + count * ROW_SIZE,
         )
 
 
+def traces_of(parts: Iterable[Part]) -> Rows:
+    return as_rows(b"".join(part.traces().tobytes() for part in parts))
+
+
 def write_part(
-    file: IO[bytes], source: str, first_record: int, data: Iterable[bytes], lengths: Sequence[int]
+    file: IO[bytes],
+    source: str,
+    first_record: int,
+    data: Iterable[bytes],
+    lengths: Sequence[int],
+    traces: bytes = b"",
 ) -> Part:
     offset = file.tell()
     file.writelines(data)
     end = file.tell()
     file.write(array("I", lengths))
-    return Part(source, first_record, str(file.name), offset, end - offset, len(lengths), end)
+    traces_at = file.tell() if traces else None
+    file.write(traces)
+    return Part(source, first_record, str(file.name), offset, end - offset, len(lengths), end, traces_at)

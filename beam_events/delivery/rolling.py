@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from beam_events.delivery.avro_frames import MAX_BLOCK_OVERHEAD
 from beam_events.delivery.parts import Group, Part
 from beam_events.delivery.settings import FileSettings
+from beam_events.ledger.traces import MAX_TRAILER_OVERHEAD, MAX_TRAILER_PER_EVENT
 
 
 def fill_files(
@@ -18,6 +19,8 @@ def fill_files(
     capacity = settings.max_size - len(group.header) - len(group.footer)
     max_records = settings.roll_count or sys.maxsize
     overhead = MAX_BLOCK_OVERHEAD if group.format == "avro" else 0
+    extra = MAX_TRAILER_PER_EVENT if group.has_trailer else 0
+    capacity -= MAX_TRAILER_OVERHEAD if group.has_trailer else 0
     full: list[list[Part]] = []
     current: list[Part] = []
     size = records = 0
@@ -25,11 +28,14 @@ def fill_files(
         rest: Part | None = part
         while rest:
             fitting, rest = rest.cut(
-                capacity - size - overhead, max_records - records, at_least=0 if current else 1
+                capacity - size - overhead, max_records - records, at_least=0 if current else 1, extra=extra
             )
             if fitting:
                 current.append(fitting)
-                size, records = size + fitting.size + overhead, records + fitting.records
+                size, records = (
+                    size + fitting.size + overhead + extra * fitting.records,
+                    records + fitting.records,
+                )
             if rest or size >= capacity or records >= max_records:
                 full.append(current)
                 current, size, records = [], 0, 0

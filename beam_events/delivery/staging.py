@@ -13,10 +13,12 @@ from beam_events.delivery.parts import Group, Part, write_part
 from beam_events.delivery.settings import Delivery, FileSettings
 from beam_events.disk import open_privately
 from beam_events.inputs.model import Receipt
+from beam_events.ledger.traces import Rows
 from beam_events.units import MIB
 
-Encoder = Callable[[Any, FileSettings], Iterable[tuple[Group, Sequence[bytes]]]]
-"""Encodes a batch, which has an `origin`, a `destination` and a length."""
+Encoded = tuple[Group, Sequence[bytes]] | tuple[Group, Sequence[bytes], Rows]
+Encoder = Callable[[Any, FileSettings], Iterable[Encoded]]
+"""Encodes a batch, which has an `origin`, a `destination` and a length. Traces may come with the records."""
 
 REJECTS = Group(None, "jsonl")
 _MAX_BUFFERED = 8 * MIB
@@ -34,6 +36,8 @@ class Staged:
     retried: list[Retried] = field(default_factory=list)
     unchanged: set[str] = field(default_factory=set)
     """The ids of replayed rejects that failed just as before."""
+    input_ids: dict[tuple[str, int], str] = field(default_factory=dict)
+    """By the source and the first record of each part that has traces."""
 
     def tally(self, input_id: str) -> Tally:
         return self.tallies.setdefault(input_id, Tally(input_id))
@@ -46,6 +50,7 @@ class Stager:
         self._spool: IO[bytes] | None = None
         self._origin: Origin | None = None
         self._buffers: dict[Group, list[bytes]] = defaultdict(list)
+        self._traces: dict[Group, bytearray] = defaultdict(bytearray)
         self._buffered = 0
 
     def add(self, element: Any, window: tuple[int, int] | None = None) -> None:
@@ -66,10 +71,13 @@ class Stager:
         if batch.destination is None:
             tally.add(destination, Measure.READ, len(batch))
         tally.add(destination, Measure.WRITTEN, len(batch))
-        for group, records in self._encode(batch, self._delivery.settings(destination)):
+        for group, records, *traces in self._encode(batch, self._delivery.settings(destination)):
             if window and group.window_start is None:
                 group = group._replace(window_start=window[0], window_end=window[1])
             self._buffer(batch.origin, group, records)
+            if traces:
+                self._traces[group] += traces[0].tobytes()
+                self._staged.input_ids[batch.origin.source, batch.origin.first_record] = tally.input_id
 
     def _add_reject(self, reject: Reject) -> None:
         tally = self._staged.tally(reject.origin.input_id)
@@ -98,7 +106,12 @@ class Stager:
                 self._staged.spool = self._spool.name
             lengths = list(map(len, records))
             part = write_part(
-                self._spool, self._origin.source, self._origin.first_record, [b"".join(records)], lengths
+                self._spool,
+                self._origin.source,
+                self._origin.first_record,
+                [b"".join(records)],
+                lengths,
+                bytes(self._traces.pop(group, b"")),
             )
             self._staged.parts.setdefault(group, []).append(part)
         self._buffers.clear()

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,6 +12,8 @@ from lxml import etree
 from beam_events.delivery import avro_frames
 from beam_events.delivery.parts import Group
 from beam_events.delivery.settings import FileSettings
+from beam_events.delivery.staging import Encoded
+from beam_events.ledger.traces import as_rows
 from beam_events.xml.batch import Batch
 from beam_events.xml.controls import as_xml_1_1, holds_controls
 from beam_events.xml.field import COUNTRY_PATH, TIME_PATH, Field
@@ -38,19 +40,33 @@ _COUNTRY, _TIME = Field.parse(COUNTRY_PATH), Field.parse(TIME_PATH)
 _INDENT = "   "
 
 
-def encode_events(batch: Batch, settings: FileSettings) -> Iterator[tuple[Group, Sequence[bytes]]]:
+def encode_events(batch: Batch, settings: FileSettings) -> Iterator[Encoded]:
     """The encoded records, by the kind of file that they belong in."""
-    for window, events in _by_window(batch, settings):
-        group = Group(batch.destination or "", settings.format, window_start=window[0], window_end=window[1])
-        if settings.format == "avro":
-            yield group._replace(header=_AVRO_HEADER), avro_frames.encode_rows(_PARSED_SCHEMA, _rows(events))
-        elif settings.format == "jsonl":
-            yield group, [(json.dumps(row, default=_iso_time) + "\n").encode() for row in _rows(events)]
-        else:
-            yield from _as_xml(events, group, settings.indent)
+    for window, in_window in _by_window(batch, settings):
+        group = Group(batch.destination or "", settings.format, b"", b"", *window, bool(batch.traces))
+        for kind, events, records in _encode(in_window, group, settings):
+            if events.traces:
+                yield kind, records, as_rows(events.traces)
+            elif events.origin.traces:
+                yield kind, records, events.origin.traces.of(events.numbers)
+            else:
+                yield kind, records
 
 
-def _as_xml(batch: Batch, group: Group, indent: bool) -> Iterator[tuple[Group, Sequence[bytes]]]:
+def _encode(batch: Batch, group: Group, settings: FileSettings) -> Iterator[tuple[Group, Batch, list[bytes]]]:
+    if settings.format == "avro":
+        yield (
+            group._replace(header=_AVRO_HEADER),
+            batch,
+            avro_frames.encode_rows(_PARSED_SCHEMA, _rows(batch)),
+        )
+    elif settings.format == "jsonl":
+        yield group, batch, [(json.dumps(row, default=_iso_time) + "\n").encode() for row in _rows(batch)]
+    else:
+        yield from _as_xml(batch, group, settings.indent)
+
+
+def _as_xml(batch: Batch, group: Group, indent: bool) -> Iterator[tuple[Group, Batch, list[bytes]]]:
     # Events that need XML 1.1 get files of their own, so that every consumer can read the others.
     special = (
         [index for index, record in enumerate(batch.records) if holds_controls(record)]
@@ -58,16 +74,14 @@ def _as_xml(batch: Batch, group: Group, indent: bool) -> Iterator[tuple[Group, S
         else []
     )
     plain = batch.without(special)
-    for needs_1_1, records in (
-        (False, _indented(plain) if indent else plain.records),
-        (True, [as_xml_1_1(batch.records[index]) for index in special]),
+    for needs_1_1, events, records in (
+        (False, plain, _indented(plain) if indent else plain.records),
+        (True, batch.take(special), [as_xml_1_1(batch.records[index]) for index in special]),
     ):
         if records:
             header = b"%b\n%b\n" % (declaration(needs_1_1), batch.root.start_tag)
-            yield (
-                group._replace(header=header, footer=batch.root.end_tag + b"\n"),
-                [each + b"\n" for each in records],
-            )
+            kind = group._replace(header=header, footer=batch.root.end_tag + b"\n")
+            yield kind, events, [each + b"\n" for each in records]
 
 
 def _indented(batch: Batch) -> list[bytes]:

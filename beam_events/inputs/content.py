@@ -95,7 +95,14 @@ def open_content(
             yield file
             return
         chunks = _chunks(stream, max(GIB, size * MAX_EXPANSION))
-        yield cast(BinaryIO, _ChunkStream(_to_utf_8(chunks, encoding) if encoding else chunks))
+        yield cast(
+            BinaryIO, _ChunkStream(_to_utf_8(chunks, encoding) if encoding else chunks, stream is not file)
+        )
+
+
+def is_packed(content: BinaryIO) -> bool:
+    """Compressed content shows by itself whether it is whole."""
+    return isinstance(content, _ChunkStream) and content.is_packed
 
 
 def open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:
@@ -142,7 +149,8 @@ def _to_utf_8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
 class _ChunkStream(io.BufferedIOBase):
     """Reads from an iterator of chunks. A failure is raised only once all before it has been read."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
+    def __init__(self, chunks: Iterator[bytes], is_packed: bool = False) -> None:
+        self.is_packed = is_packed
         self._chunks = chunks
         self._rest = b""
         self._failure: UnreadableInput | None = None

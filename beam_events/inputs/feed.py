@@ -1,13 +1,17 @@
-"""What a Stroom feed says of its data, whatever the format: its encoding and its metadata."""
+"""What a Stroom feed says of its data, whatever the format: its encoding, its metadata and how it arrives."""
 
 import codecs
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
 from beam_events.accounting import Origin, Reject
 from beam_events.errors import ConfigError
 from beam_events.inputs.model import Block, Format, Place
+
+_CONVERTED_BAD_BYTE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]")  # a surrogate, as `open_content` leaves it
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,10 @@ class Feed:
     meta: Mapping[str, str] = field(default_factory=dict)
     encoding: str | None = None
     """Overrides whatever the content says of itself."""
+    last_line_wait: float = 300
+    """How many seconds after a file's last change a doubtful last record is taken as it is."""
+    is_live: bool = False
+    """Files may be taken while they are written, so any record without its terminator is doubtful."""
 
     def __post_init__(self) -> None:
         try:
@@ -28,9 +36,7 @@ class Feed:
     def encoding_of(self, head: bytes) -> str | None:
         if self.encoding is None:
             return self.format.encoding_of(head)
-        if codecs.lookup(self.encoding).name == "utf-8":
-            return "utf-8-sig" if head.startswith(codecs.BOM_UTF8) else None
-        return self.encoding
+        return None if codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig") else self.encoding
 
     def blocks(self, content: BinaryIO) -> Iterator[Block]:
         return self.format.blocks(content)
@@ -39,4 +45,15 @@ class Feed:
         return self.format.parse(block, place, origin, after)
 
     def parse_again(self, rejects: list[Reject], origin: Origin) -> Iterator[Any]:
-        return self.format.parse_again(rejects, origin)
+        return self.format.parse_again([self._decoded(reject) for reject in rejects], origin)
+
+    def _decoded(self, reject: Reject) -> Reject:
+        """Text that was rejected for not being UTF-8 is read in the encoding that has been given since."""
+        try:
+            reject.data.decode()
+        except UnicodeDecodeError:
+            is_unconverted = not _CONVERTED_BAD_BYTE.search(reject.data)
+            with suppress(UnicodeError):
+                if self.encoding and is_unconverted:
+                    return replace(reject, data=reject.data.decode(self.encoding).encode())
+        return reject

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import stat
 from collections.abc import Iterable, Iterator
 
@@ -10,6 +11,7 @@ from beam_events.inputs.content import SIDECAR_SUFFIXES
 from beam_events.inputs.model import InputFile
 
 _UNFINISHED_SUFFIXES = (".lock", ".tmp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "~")
+_REJECTS_FILE = re.compile(r"[/\\]rejected[/\\]rejects_\d+\.jsonl$")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
 
 
@@ -18,7 +20,12 @@ def is_remote(location: str) -> bool:
 
 
 def is_data(path: str, pattern: str) -> bool:
-    """False for hidden, unfinished and metadata files, unless `pattern` asks for their ending."""
+    """False for hidden, unfinished and metadata files, unless `pattern` asks for their ending.
+
+    The rejects in another job's output folder are no data either, unless `pattern` leads into their folder.
+    """
+    if _REJECTS_FILE.search(path) and "rejected" not in pattern.split("/"):
+        return False
     name = os.path.basename(path).lower()
     skipped = tuple(
         each for each in (*_UNFINISHED_SUFFIXES, *SIDECAR_SUFFIXES) if not pattern.lower().endswith(each)

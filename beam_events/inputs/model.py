@@ -1,10 +1,12 @@
 """What is known about an input file, before and after it is read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from beam_events.accounting import Origin, Reject
+from beam_events.ledger.traces import Rows
 
 
 class Checkpoint(NamedTuple):
@@ -17,6 +19,12 @@ class Checkpoint(NamedTuple):
     records: int
     destinations: tuple[str, ...]
     feed: str | None = None
+    stream: int = 0
+    """Names this input of this job in the traces of translated events."""
+    edition: int = 0
+    """How often the input has been rerun."""
+    continued: int = 0
+    """The number of a record that an earlier run took while it was half written, and that was read anew."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,10 @@ class InputFile:
     again_for: tuple[str, ...] = ()
     """The destinations that get all of it, whatever they were given before."""
     modified: float | None = None
+    job: str = ""
+    """Tells this job's streams from those of another job that reads the same file."""
+    is_unchanged: bool = False
+    """It is the very file that the last of `history` came from."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +63,22 @@ class Receipt:
     salvaged: bool = False
     revision: int | None = None
     again_for: tuple[str, ...] = ()
+    editions: tuple[tuple[int, int], ...] = ()
+    """Each stream that the file is, or holds events of, with its edition, unless that is the first."""
+    retry_at: float | None = None
+    """When the file's unfinished last record will have waited long enough."""
 
 
 def source_name(path: str, member: str) -> str:
     return f"{path}!{member}" if member else path
+
+
+class Ending(Enum):
+    CLOSED = auto()
+    OPEN = auto()
+    """The block is the input's last record, which lacks its terminator."""
+    BROKEN = auto()
+    """The same, and the record looks unfinished."""
 
 
 class Block(NamedTuple):
@@ -64,6 +88,13 @@ class Block(NamedTuple):
     records: int
     context: Any = None
     """All that the format needs in order to parse `data` alone. Small and picklable."""
+    following: bytes = b""
+    """What comes after `data`, as far as the parser may look ahead."""
+    spans: Sequence[tuple[int, int]] | None = None
+    """In the first pass, where each record starts and ends, if another config could count differently."""
+    ending: Ending = Ending.CLOSED
+    traces: Rows | None = None
+    """In the first pass, the traces of the next of the input's records, from its first."""
 
 
 class Place(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 from beam_events.accounting import WHOLE_INPUT, Measure, Reject, Replay, Retried, Tally
 from beam_events.inputs.model import Format
 from beam_events.ledger.history import FiledReject
+from beam_events.ledger.traces import Traces
 from beam_events.units import MIB
 
 
@@ -24,10 +25,15 @@ class RejectRun:
     def read(self, format: Format) -> Iterator[Any]:
         first = self.filed[0].reject
         replay = Replay(first.destination, frozenset(each.id for each in self.filed), first.selected)
-        origin = replace(first.origin, first_record=first.record, replay=replay)
         # Several rejects that were made from one record each hold that record. It is tried once.
         rejects = [each.reject for each in self.filed]
-        rejects = rejects if first.selected else list({reject.record: reject for reject in rejects}.values())
+        rejects = (
+            rejects
+            if first.selected
+            else list({(each.record, each.resume): each for each in rejects}.values())
+        )
+        traces = Traces.joined([reject.origin.traces for reject in rejects])
+        origin = replace(first.origin, first_record=first.record, replay=replay, traces=traces)
         yield from format.parse_again(rejects, origin)
         yield from (Retried(each.file, each.id, origin.input_id, first.destination) for each in self.filed)
         tally = Tally(origin.input_id)
@@ -50,5 +56,10 @@ def runs_of(rejects: Iterable[FiledReject]) -> Iterator[RejectRun]:
 
 
 def _kind(reject: Reject) -> object:
-    source = (reject.origin.source, reject.origin.input_id, *reject.origin.meta.items())
-    return source, reject.destination, reject.context, reject.selected
+    source = (
+        reject.origin.source,
+        reject.origin.input_id,
+        reject.origin.edition,
+        *reject.origin.meta.items(),
+    )
+    return source, reject.destination, reject.context, reject.selected, bool(reject.origin.traces)

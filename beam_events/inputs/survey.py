@@ -1,19 +1,20 @@
 """The first pass over a file: is it whole, what is new in it, and where can it be divided?"""
 
 import logging
+import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, BinaryIO, NamedTuple
+from dataclasses import dataclass
+from typing import Any, BinaryIO
 
-import numpy as np
 import xxhash
 
 from beam_events.accounting import WHOLE_INPUT, Measure, Origin, Tally
 from beam_events.errors import CutShort, InputChanged, UnreadableInput
-from beam_events.inputs.content import members, open_content, open_zip
+from beam_events.inputs.content import is_packed, members, open_content, open_zip
 from beam_events.inputs.feed import Feed
 from beam_events.inputs.meta import FEED, created_at, meta_in_zip, overlay, read_meta
-from beam_events.inputs.model import Block, Checkpoint, Format, InputFile, Place, Receipt, source_name
+from beam_events.inputs.model import Block, Checkpoint, Ending, Format, InputFile, Place, Receipt, source_name
+from beam_events.inputs.outline import BlockAddress, Outline
 from beam_events.units import MIB
 
 PROGRESS = logging.getLogger("beam_events.progress")
@@ -22,15 +23,10 @@ PROGRESS = logging.getLogger("beam_events.progress")
 RANGE_SIZE = 4 * MIB
 # A worker reaches its range of a compressed file by decompressing all before it, so ranges are few.
 _MAX_UNSEEKABLE_RANGES = 4
-
-
-class _BlockAddress(NamedTuple):
-    offset: int
-    size: int
-    digest: int
-    place: Place
-    records: int
-    context: Any
+_WAITING = (
+    "its last line looks half written, so it waits for its end; "
+    "it is taken as it is after {:.0f} s more without a change (see --last_line_wait)"
+)
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Range:
     size: int
     member: str
     origin: Origin
-    blocks: tuple[_BlockAddress, ...]
+    blocks: tuple[BlockAddress, ...]
     blocks_in_file: int
 
 
@@ -60,7 +56,8 @@ class FileReader:
         ranges: list[Range] = []
         checkpoints: list[Checkpoint] = []
         problems: list[str] = []
-        salvaged = 0
+        editions: set[tuple[int, int]] = set()
+        salvaged, retry_at = 0, None
         try:
             with self.open_file(file.path) as raw:
                 for member, meta in self._members(raw, file).items():
@@ -70,7 +67,11 @@ class FileReader:
                         if not (self.salvage and isinstance(survey.failure, CutShort)):
                             continue
                         salvaged += 1
+                    if survey.waits_until:
+                        problems.append(_WAITING.format(max(1, survey.waits_until - time.time())))
+                        salvaged, retry_at = salvaged + 1, survey.waits_until
                     checkpoint = survey.checkpoint(file, member, self.destinations)
+                    editions |= {(checkpoint.stream, checkpoint.edition), *survey.editions()}
                     checkpoints.append(checkpoint._replace(feed=meta.get(FEED)))
                     ranges += self._ranges(file, survey, checkpoint, meta)
         except UnreadableInput as failure:
@@ -87,13 +88,19 @@ class FileReader:
             salvaged=0 < salvaged == len(problems),
             revision=file.revision,
             again_for=file.again_for,
+            editions=tuple(sorted(each for each in editions if each[1])),
+            retry_at=retry_at,
         )
+
+    @property
+    def _feed(self) -> Feed:
+        return self.format if isinstance(self.format, Feed) else Feed(self.format)
 
     def _members(self, raw: BinaryIO, file: InputFile) -> dict[str, dict[str, str]]:
         """Each member, with its metadata."""
         meta = overlay(
             {} if file.modified is None else created_at(file.modified),
-            self.format.meta if isinstance(self.format, Feed) else {},
+            self._feed.meta,
             read_meta(file.path, open_file=self.open_file),
         )
         if (names := members(raw)) == [""]:
@@ -101,19 +108,30 @@ class FileReader:
         with open_zip(raw) as archive:
             return {name: overlay(meta, meta_in_zip(archive, name)) for name in names}
 
-    def _survey_member(self, raw: BinaryIO, file: InputFile, member: str) -> "_Survey":
-        survey = _Survey([checkpoint for checkpoint in file.history if checkpoint.member == member])
+    def _survey_member(self, raw: BinaryIO, file: InputFile, member: str) -> Outline:
+        survey = Outline([checkpoint for checkpoint in file.history if checkpoint.member == member])
         try:
             with open_content(raw, member, file.size, self.format.encoding_of) as content:
                 survey.seekable = content.seekable()
                 for block in self.format.blocks(content):
-                    survey.add(block)
+                    if block.ending is not Ending.CLOSED and not is_packed(content):
+                        survey.waits_until = self._waits_until(file, survey, block)
+                    survey.add(block._replace(records=0, spans=()) if survey.waits_until else block)
         except UnreadableInput as failure:
             survey.failure = failure
         return survey
 
+    def _waits_until(self, file: InputFile, survey: Outline, last: Block) -> float | None:
+        """A last record without its terminator is left for a later run, if it may still be being written."""
+        if file.revision is None or file.modified is None or survey.was_taken(last):
+            return None
+        has_grown = bool(survey.matches)
+        is_doubtful = self._feed.is_live or has_grown or last.ending is Ending.BROKEN
+        wait = self._feed.last_line_wait
+        return file.modified + wait if is_doubtful and abs(time.time() - file.modified) < wait else None
+
     def _ranges(
-        self, file: InputFile, survey: "_Survey", checkpoint: Checkpoint, meta: Mapping[str, str]
+        self, file: InputFile, survey: Outline, checkpoint: Checkpoint, meta: Mapping[str, str]
     ) -> Iterator[Range]:
         delivered = {name: count for name, count in survey.delivered().items() if name not in file.again_for}
         after = self._wanted_after(delivered)
@@ -123,7 +141,15 @@ class FileReader:
         source = source_name(file.path, checkpoint.member)
         for index in range(count):
             share = tuple(blocks[len(blocks) * index // count : len(blocks) * (index + 1) // count])
-            origin = Origin(source, checkpoint.input_id, share[0].place.record, delivered, meta=meta)
+            origin = Origin(
+                source,
+                checkpoint.input_id,
+                share[0].place.record,
+                delivered,
+                meta=meta,
+                edition=(checkpoint.stream, checkpoint.edition),
+                traces=survey.traces_of(share),
+            )
             yield Range(file.path, file.size, checkpoint.member, origin, share, len(blocks))
 
     def _wanted_after(self, delivered: Mapping[str, int]) -> int:
@@ -148,14 +174,19 @@ class FileReader:
                 self.open_file(part.path) as raw,
                 open_content(raw, part.member, part.size, self.format.encoding_of) as content,
             ):
-                position = 0
+                position, ahead = 0, b""
                 for address in part.blocks:
-                    _advance(content, position, address.offset)
-                    data = content.read(address.size)
+                    _advance(content, position + len(ahead), max(address.offset, position + len(ahead)))
+                    data = ahead[address.offset - position :]
+                    data += content.read(max(0, address.size + address.following - len(data)))
+                    data, ahead = data[: address.size], data[address.size :]
                     position = address.offset + address.size
                     if xxhash.xxh3_64_intdigest(data) != address.digest:
                         raise changed
-                    yield Block(data, address.records, address.context), address.place
+                    yield (
+                        Block(data, address.records, address.context, ahead[: address.following]),
+                        address.place,
+                    )
         except (UnreadableInput, FileNotFoundError, KeyError) as error:
             raise changed from error
 
@@ -166,54 +197,3 @@ def _advance(content: BinaryIO, position: int, target: int) -> None:
         return
     while position < target and (skipped := content.read(min(MIB, target - position))):
         position += len(skipped)
-
-
-@dataclass
-class _Survey:
-    """Takes the blocks of one member in order, and finds which earlier checkpoints its content starts with."""
-
-    history: list[Checkpoint]
-    blocks: list[_BlockAddress] = field(default_factory=list)
-    matches: list[Checkpoint] = field(default_factory=list)
-    failure: UnreadableInput | None = None
-    seekable: bool = False
-
-    def __post_init__(self) -> None:
-        self._ahead = sorted(self.history, key=lambda checkpoint: -checkpoint.length)
-        self._hash = xxhash.xxh3_128()
-        self._offset, self._place = 0, Place(record=1, line=1)
-        self._end = (0, self._hash.hexdigest())
-
-    def add(self, block: Block) -> None:
-        data, end = memoryview(block.data), self._offset + len(block.data)
-        hashed = 0
-        while self._ahead and self._ahead[-1].length <= end:
-            earlier = self._ahead.pop()
-            self._hash.update(data[hashed : earlier.length - self._offset])
-            hashed = earlier.length - self._offset
-            if earlier.records and self._hash.hexdigest() == earlier.digest:
-                self.matches.append(earlier)
-        self._hash.update(data[hashed:])
-        if block.records:
-            digest = xxhash.xxh3_64_intdigest(data)
-            address = _BlockAddress(
-                self._offset, len(data), digest, self._place, block.records, block.context
-            )
-            self.blocks.append(address)
-            self._end = (end, self._hash.hexdigest())
-        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        self._offset, self._place = end, Place(self._place.record + block.records, self._place.line + lines)
-
-    def delivered(self) -> dict[str, int]:
-        return {name: match.records for match in self.matches for name in match.destinations}
-
-    def checkpoint(self, file: InputFile, member: str, destinations: tuple[str, ...]) -> Checkpoint:
-        length, digest = self._end
-        input_id = xxhash.xxh3_128_hexdigest(repr((file.path, member, digest)).encode())
-        if self.matches:
-            longest = self.matches[-1]
-            has_branched = longest.length < length and any(
-                other.input_id == longest.input_id and other.length > longest.length for other in self.history
-            )
-            input_id = input_id if has_branched else longest.input_id
-        return Checkpoint(input_id, member, length, digest, self._place.record - 1, destinations)

@@ -4,8 +4,8 @@ import json
 import re
 from typing import NamedTuple, NoReturn
 
-from beam_events.data_splitter.window import Window
 from beam_events.json_xml.vocabulary import TOO_DEEP, Json
+from beam_events.text.window import Window
 
 # A verdict this near the end of the view may change with the next read: `1` may become `1.5e3`.
 _MARGIN = 16

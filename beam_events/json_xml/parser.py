@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from beam_events.data_splitter.items import START, Boundary, ByteStream, Record, Reject
-from beam_events.data_splitter.markup import NotXmlText, encode
-from beam_events.data_splitter.window import Window, encoding_problem
 from beam_events.errors import CutShort
 from beam_events.json_xml.decoding import Decoded, Failure, decode
 from beam_events.json_xml.recovery import Skipper
 from beam_events.json_xml.vocabulary import ARRAY_ROOT, MAP_ROOT, TooDeep, to_element
+from beam_events.text.items import START, Boundary, ByteStream, OnRecord, Record, Reject
+from beam_events.text.markup import NotXmlText, encode
+from beam_events.text.window import Window, encoding_problem
 
 RECORD_LIMIT = 1 << 25
 WHOLE_ARRAY_LIMIT = 1 << 20
@@ -36,8 +36,8 @@ class JsonParser:
 
     add_root_object: bool = True
 
-    def survey(self, stream: ByteStream, start: Boundary = START, *, every: int) -> Iterator[Boundary]:
-        return _Pass(self.add_root_object, stream, start).boundaries(every)
+    def survey(self, stream: ByteStream, on_record: OnRecord, *, every: int) -> Iterator[Boundary]:
+        return _Pass(self.add_root_object, stream, START).boundaries(on_record, every)
 
     def read(
         self, stream: ByteStream, start: Boundary = START, stop: int | None = None
@@ -61,24 +61,25 @@ class _Pass:
         self._closer = start.state
         """The bracket that ends the top-level value whose members are being read, if any."""
 
-    def boundaries(self, every: int) -> Iterator[Boundary]:
-        window, last, open_ended = self._window, self._window.offset, False
-        first_number = self._number
+    def boundaries(self, on_record: OnRecord, every: int) -> Iterator[Boundary]:
+        window, last, open_ended = self._window, 0, False
         while found := self._next(None):
             before = window.offset, window.line, self._number, self._closer
             self._take(found)
             # Only a bracket or a quote shows that a top-level value is whole.
             if not self._closer and not window.fill(1):
                 open_ended = isinstance(found, Failure) or isinstance(found.value, bytes)
-            if before[2] > first_number and (open_ended or before[0] - last >= every):
+            if before[2] and (open_ended or before[0] - last >= every):
                 last = before[0]
                 yield Boundary(*before)
+            on_record((before[0], window.offset))
         yield Boundary(window.offset, window.line, self._number, self._closer, open_ended)
 
     def items(self, stop: int | None) -> Iterator[Record | Reject]:
         window = self._window
         while found := self._next(stop):
             start, line = window.offset, window.line
+            resume = Boundary(start, line, self._number, self._closer)
             text = self._take(found)
             problem = encoding_problem(text, start) if len(text) == window.offset - start else None
             if isinstance(found, Failure):
@@ -89,9 +90,8 @@ class _Pass:
                 except (NotXmlText, TooDeep) as error:
                     problem = str(error)
                 else:
-                    yield Record(xml, root, self._number, line, start, window.offset, text)
+                    yield Record(xml, root, self._number, line, start, window.offset, text, resume)
             if problem:
-                resume = Boundary(start, line, self._number - 1, self._closer)
                 yield Reject(problem, self._number, line, start, window.offset, text, resume)
 
     def _xml(self, found: Decoded) -> tuple[bytes, bytes]:

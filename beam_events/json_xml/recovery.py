@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from beam_events.data_splitter.window import Window
 from beam_events.json_xml.decoding import is_value
+from beam_events.text.window import Window
 
 _MARK = re.compile(r'\\[^\n]|["\[\]{},\n]')
 _DEPTH_CHANGE = {"[": 1, "{": 1, "]": -1, "}": -1}

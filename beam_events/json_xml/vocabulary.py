@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import TypeAlias
 
-from beam_events.data_splitter.markup import escape_attribute, escape_text
+from beam_events.text.markup import escape_attribute, escape_text
 
 NAMESPACE = "http://www.w3.org/2013/XSL/json"
 MAP_ROOT = f'<map xmlns="{NAMESPACE}">'.encode()

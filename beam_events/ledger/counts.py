@@ -37,9 +37,15 @@ def run_counts(tally: Tally, destinations: Iterable[str]) -> dict[str, Any]:
         "rejected": total(tally, Measure.REJECTED),
         "leftover": tally.counts[WHOLE_INPUT, Measure.LEFTOVER],
         "destinations": {
-            name: destination_counts(tally, name) | _stylesheet_counts(tally, name) for name in destinations
+            name: destination_counts(tally, name) | _stylesheet_counts(tally, name) | _superseded(tally, name)
+            for name in destinations
         },
     }
+
+
+def _superseded(tally: Tally, destination: str) -> dict[str, int]:
+    count = tally.counts[destination, Measure.SUPERSEDED]
+    return {Measure.SUPERSEDED.value: count} if count else {}
 
 
 def _stylesheet_counts(tally: Tally, destination: str) -> dict[str, Any]:

@@ -27,6 +27,17 @@ class Published(NamedTuple):
     destination: str | None
     """None for a file of rejects."""
     records: int
+    editions: tuple[tuple[int, int], ...] = ()
+    """In a translation's file, each stream with the edition of its events."""
+
+
+class Exported(NamedTuple):
+    """The translated events of one edition that a destination was given."""
+
+    destination: str
+    stream: int
+    edition: int
+    traces: bytes
 
 
 class Held(NamedTuple):
@@ -51,6 +62,9 @@ class Commit:
     held: Sequence[Held] = ()
     resolved: Sequence[tuple[str, str]] = ()
     """The file and the id of each reject that is settled."""
+    exported: Sequence[Exported] = ()
+    withdrawn: Sequence[str] = ()
+    """Finished files to remove, because all in them is superseded."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +108,8 @@ def to_record(entry: Entry, relative: Relocate) -> Record:
             for each in entry.held
         ],
         "resolved": [{"file": relative(file), "id": reject_id} for file, reject_id in entry.resolved],
+        "exported": [each._asdict() for each in entry.exported],
+        "withdrawn": list(map(relative, entry.withdrawn)),
     }
 
 
@@ -108,7 +124,7 @@ def from_record(record: Record, absolute: Relocate) -> Entry:
         fields["bundles"],
         list(map(_receipt, fields["receipts"])),
         list(map(_tally, fields["tallies"])),
-        [_relocated(Published(**file), absolute) for file in fields["files"]],
+        [_relocated(Published(**file | _editions(file)), absolute) for file in fields["files"]],
         [Group(**group) for group in fields["closed"]],
         [
             Held(
@@ -122,6 +138,8 @@ def from_record(record: Record, absolute: Relocate) -> Entry:
             for each in fields["held"]
         ],
         [(absolute(each["file"]), each["id"]) for each in fields["resolved"]],
+        [Exported(**each) for each in fields["exported"]],
+        list(map(absolute, fields["withdrawn"])),
     )
 
 
@@ -139,7 +157,11 @@ def _receipt(fields: dict[str, Any]) -> Receipt:
     checkpoints = tuple(Checkpoint(**each, destinations=destinations) for each in fields["checkpoints"])
     fields |= {"path": _text(fields["path"]), "destinations": destinations, "checkpoints": checkpoints}
     fields["again_for"] = tuple(fields["again_for"])
-    return Receipt(**fields)
+    return Receipt(**fields | _editions(fields))
+
+
+def _editions(fields: dict[str, Any]) -> dict[str, Any]:
+    return {"editions": tuple(map(tuple, fields["editions"]))}
 
 
 def _tally_record(tally: Tally) -> dict[str, Any]:

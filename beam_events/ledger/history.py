@@ -88,6 +88,7 @@ class History:
         self._reject_files: list[str] = []
         self._resolved: set[tuple[str, str]] = set()
         self._first_valid_file: dict[tuple[str, str | None], int] = {}
+        self._continued: dict[tuple[str, int], int] = {}
         last = Commit(0)
         for entry in Ledger(state).entries():
             if isinstance(entry, Job):
@@ -122,6 +123,8 @@ class History:
             record.source, record.path, record.feed = source, receipt.path, checkpoint.feed or feed
             record.problem = receipt.problem if receipt.salvaged else None
             record.destinations |= dict.fromkeys(receipt.destinations)
+            if checkpoint.continued:
+                self._continued[key, checkpoint.continued] = len(self._reject_files)
             if receipt.again_for:
                 # Only if no destination keeps its past are malformed records filed anew.
                 is_total = record.destinations.keys() <= set(receipt.again_for)
@@ -145,9 +148,11 @@ class History:
                 record = self.inputs.get(origin.input_id) or InputRecord(
                     origin.source, origin.source, None, 0, Tally("")
                 )
-                is_open = (file, filed.id) not in self._resolved and index >= self._first_valid_file.get(
-                    (origin.input_id, filed.reject.destination), 0
+                first_valid = max(
+                    self._first_valid_file.get((origin.input_id, filed.reject.destination), 0),
+                    self._continued.get((origin.input_id, filed.reject.record), 0),
                 )
+                is_open = (file, filed.id) not in self._resolved and index >= first_valid
                 if is_open and wanted.takes_reject(filed.reject) and wanted.takes_input(record):
                     yield filed
 

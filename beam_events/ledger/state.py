@@ -1,8 +1,9 @@
 """What the ledger's entries add up to, for a job that must decide what is left to do."""
 
 import os
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,7 +11,17 @@ from pathlib import Path
 
 from beam_events.delivery.parts import Group
 from beam_events.inputs.model import Checkpoint, InputFile, Receipt
-from beam_events.ledger.entries import Commit, Completion, Entry, Held, Job, Published, from_record, to_record
+from beam_events.ledger.entries import (
+    Commit,
+    Completion,
+    Entry,
+    Exported,
+    Held,
+    Job,
+    Published,
+    from_record,
+    to_record,
+)
 from beam_events.ledger.log import Log
 
 
@@ -34,6 +45,11 @@ class Ledger:
         self.last_published: Sequence[Published] = ()
         self.unfinished: Commit | None = None
         self.length = 0
+        self.editions: dict[int, int] = {}
+        """The latest edition of each stream that has had more than one."""
+        self.editions_by_file: dict[str, tuple[tuple[int, int], ...]] = {}
+        self._first_export: dict[int, int] = {}
+        self._retry_at: dict[tuple[str, str], float] = {}
         self._state, self._log = str(state), Log(state / "ledger")
         self._paths: dict[str, _Known] = {}
         self._path_by_identity: dict[str, str] = {}
@@ -72,6 +88,16 @@ class Ledger:
         """The caller holds the commit lock, and has refreshed."""
         self._log.append(self.length + 1, to_record(entry, self.relative))
         self._apply(entry)
+        for receipt in entry.receipts if isinstance(entry, Commit) else ():
+            if receipt.retry_at:
+                self._retry_at[receipt.path, receipt.stamp] = receipt.retry_at
+
+    def exported(self, streams: Collection[int]) -> Iterator[Exported]:
+        """Read from the disk, since only a rerun of a translation needs these."""
+        if firsts := [self._first_export[stream] for stream in streams if stream in self._first_export]:
+            for entry in self.entries(min(firsts) - 1):
+                if isinstance(entry, Commit):
+                    yield from (each for each in entry.exported if each.stream in streams)
 
     def has_published(self, path: Path) -> bool:
         return os.path.normpath(path) in self._names
@@ -82,7 +108,10 @@ class Ledger:
     def pending(self, files: Iterable[InputFile], destinations: Iterable[str]) -> Iterator[InputFile]:
         """The files that may hold something new for a destination, each with its history."""
         wanted, unknown = frozenset(destinations), _Known()
-        for file in files:
+        # A job that keeps running leaves a file alone while its last line waits, and then takes it afresh.
+        waiting = self._retry_at
+        self._retry_at = {version: due for version, due in waiting.items() if due > time.time()}
+        for file in (each for each in files if (each.path, each.stamp) not in waiting):
             known = self._paths.get(file.path, unknown)
             if not (file.stamp and file.stamp == known.stamp and wanted <= known.done_for):
                 yield self.with_history(file)
@@ -92,7 +121,13 @@ class Ledger:
         # A renamed file brings its past along.
         old_path = self._path_by_identity.get(file.identity, file.path)
         inherited = self._paths[old_path].history if old_path != file.path else ()
-        return replace(file, history=known.history + inherited, revision=known.revision)
+        return replace(
+            file,
+            history=known.history + inherited,
+            revision=known.revision,
+            job=self._state,
+            is_unchanged=bool(file.stamp) and file.stamp == known.stamp,
+        )
 
     def _apply(self, entry: Entry) -> None:
         self.length += 1
@@ -102,6 +137,9 @@ class Ledger:
             assert self.unfinished
             files = zip(self.unfinished.files, entry.finished, strict=True)
             self.last_published = [file._replace(finished=name) for file, name in files]
+            self.editions_by_file |= {
+                each.finished: each.editions for each in self.last_published if each.editions
+            }
             self._names.update(map(os.path.normpath, entry.finished))
             self.unfinished = None
         else:
@@ -113,6 +151,10 @@ class Ledger:
         self.files_published.update(file.destination for file in commit.files)
         for receipt in commit.receipts:
             self._apply_receipt(receipt)
+        for path in commit.withdrawn:
+            self.editions_by_file.pop(path, None)
+        for exported in commit.exported:
+            self._first_export.setdefault(exported.stream, self.length)
         for group in commit.closed:
             del self.open_files[group]
         for held in commit.held:
@@ -125,6 +167,8 @@ class Ledger:
         known.done_for = _interned(done_for if receipt.problem else done_for.union(receipt.destinations))
         known.stamp, known.revision = receipt.stamp, known.revision + 1
         known.history = tuple(dict.fromkeys(inherited + receipt.checkpoints))
+        for stream, edition in receipt.editions:
+            self.editions[stream] = max(edition, self.editions.get(stream, 0))
         if receipt.identity:
             self._path_by_identity[receipt.identity] = receipt.path
 

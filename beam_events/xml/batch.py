@@ -4,10 +4,45 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 from beam_events.accounting import Origin, Reject
 from beam_events.xml.controls import holds_controls, mask_controls
 from beam_events.xml.root import Root, declaration
+
+
+class Original(NamedTuple):
+    """The fields of a `Reject` from which its format can make the record again."""
+
+    data: bytes
+    context: str
+    resume: str = ""
+
+
+class Parsed(Protocol):
+    @property
+    def position(self) -> int:
+        """Names the record's place in its input, in every edition."""
+
+    @property
+    def delivered(self) -> tuple[tuple[int, int], ...]:
+        """In a replay, `Reject.delivered`."""
+
+    def original(self) -> Original: ...
+
+
+class ParsedXml(NamedTuple):
+    root: Root
+    xml: bytes
+    position: int
+    delivered: tuple[tuple[int, int], ...] = ()
+
+    def original(self) -> Original:
+        return Original(self.xml, _context(self.root, self.xml))
+
+
+def _context(root: Root, record: bytes) -> str:
+    return (declaration(holds_controls(record)) + root.start_tag).decode()
 
 
 @dataclass(frozen=True)
@@ -28,6 +63,10 @@ class Batch:
     """How many records a stylesheet sees at once."""
     as_read: "Batch | None" = None
     """The records before any stylesheet ran. A reject keeps these, so that a fixed stylesheet can retry."""
+    originals: Sequence[Parsed] | None = None
+    """For a translation, what each record was in its input, unless it is just that XML."""
+    traces: Sequence[tuple[int, ...]] | None = None
+    """The trace of each event that a translation has made."""
 
     def __len__(self) -> int:
         return len(self.records)
@@ -39,7 +78,15 @@ class Batch:
             records=[records[index] for index in indices],
             numbers=[numbers[index] for index in indices],
             lines=[lines[index] for index in indices],
+            originals=self.originals and [self.originals[index] for index in indices],
+            traces=self.traces and [self.traces[index] for index in indices],
         )
+
+    def parsed(self) -> Sequence[Parsed]:
+        return self.originals or [
+            ParsedXml(self.root, record, number)
+            for record, number in zip(self.records, self.numbers, strict=True)
+        ]
 
     def without(self, indices: Iterable[int]) -> "Batch":
         dropped = set(indices)
@@ -73,7 +120,7 @@ class Batch:
                 reason,
                 data,
                 self.destination,
-                context=(declaration(holds_controls(data)) + root.start_tag).decode(),
+                context=_context(root, data),
                 output=None if data == record else record,
                 selected=was_selected or (self.as_read is not None and original is None),
                 ordinal=ordinals[number],

@@ -9,9 +9,10 @@ from typing import BinaryIO
 from beam_events.accounting import Origin, Reject
 from beam_events.errors import ConfigError, CutShort, UnreadableInput
 from beam_events.inputs.model import Block, Place
+from beam_events.ledger.traces import read_trailer
 from beam_events.units import MIB
 from beam_events.xml import prolog
-from beam_events.xml.batch import Batch
+from beam_events.xml.batch import Batch, ParsedXml
 from beam_events.xml.root import declaration
 from beam_events.xml.splitter import MAX_RECORD_SIZE, Split
 from beam_events.xml.tags import Buffer
@@ -52,7 +53,7 @@ class XmlFormat:
         rest = data[start.end :]
         if not start.is_empty:
             rest = yield from self._record_blocks(rest, content, start)
-        _check_trailer(rest, content)
+        yield from _trailer(rest, content)
 
     def _record_blocks(
         self, data: bytes, content: BinaryIO, start: prolog.Prolog
@@ -121,7 +122,9 @@ class XmlFormat:
         start = prolog.read_prolog(rejects[0].context.encode())
         records = [reject.data for reject in rejects]
         numbers, lines = [reject.record for reject in rejects], [reject.line for reject in rejects]
-        yield from check_loose(Batch(start.root, records, origin, numbers, lines), start.allows_controls)
+        originals = [ParsedXml(start.root, each.data, each.record, each.delivered) for each in rejects]
+        batch = Batch(start.root, records, origin, numbers, lines, originals=originals)
+        yield from check_loose(batch, start.allows_controls)
 
 
 def check_loose(batch: Batch, allows_controls: bool) -> Iterator[Batch | Reject]:
@@ -149,10 +152,12 @@ def _cut_short(start: prolog.Prolog) -> CutShort:
     return CutShort(f"the file is cut short: it has no closing {start.root.end_tag.decode()}")
 
 
-def _check_trailer(data: bytes, content: BinaryIO) -> None:
+def _trailer(data: bytes, content: BinaryIO) -> Iterator[Block]:
     """Reads to the very end, which is also where a decompressor checks its sum."""
     while True:
-        data = data[prolog.MISCELLANY.match(data).end() :]  # type: ignore[union-attr]
+        end = prolog.MISCELLANY.match(data).end()  # type: ignore[union-attr]
+        yield from (Block(b"", 0, traces=rows) for rows in read_trailer(data[:end]))
+        data = data[end:]
         more = content.read(MIB) if len(data) < MIB else b""
         if not more:
             break

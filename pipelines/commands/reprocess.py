@@ -1,7 +1,7 @@
 """Tries the open rejects again, with the job's recorded options and any that are given here."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from beam_events.accounting import WHOLE_INPUT, Measure
 from beam_events.errors import ConfigError
 from beam_events.inputs.listing import describe, is_remote
+from beam_events.inputs.meta import overlay
 from beam_events.inputs.model import InputFile
 from beam_events.inputs.replay import runs_of
 from beam_events.ledger.entries import Job
@@ -93,10 +94,18 @@ def _reprocess(job: Job, values: Values, arguments: Sequence[str], state: Path, 
         if values["all"]:
             is_complete = _rerun(run, history, wanted)
         else:
-            run.replay(runs_of(_routable(history.open_rejects(wanted), run.job.destinations)))
+            rejects = _routable(history.open_rejects(wanted), run.job.destinations)
+            run.replay(runs_of(_with_meta(rejects, overrides.get("meta", {}))))
             report_missing_files(history)
     status = main.finish(run)
     return status if is_complete else FAILED
+
+
+def _with_meta(rejects: Iterator[FiledReject], meta: Mapping[str, str]) -> Iterator[FiledReject]:
+    """A reject keeps the metadata that it was read with, except for what --meta now corrects."""
+    for filed in rejects:
+        origin = replace(filed.reject.origin, meta=overlay(filed.reject.origin.meta, meta))
+        yield filed._replace(reject=replace(filed.reject, origin=origin))
 
 
 def _routable(rejects: Iterator[FiledReject], destinations: Sequence[str]) -> Iterator[FiledReject]:

@@ -18,6 +18,10 @@ def read(parser, data):
     return list(parser.read(io.BytesIO(data.encode() if isinstance(data, str) else data)))
 
 
+def survey(parser, stream, every):
+    return list(parser.survey(stream, lambda span: None, every=every))
+
+
 def outline(items):
     """A record as its `name=value` pairs, and a reject as its line and text."""
     return [_pairs(item.xml) if isinstance(item, Record) else (item.line, item.text) for item in items]
@@ -41,8 +45,10 @@ def assert_any_division_gives_the_same(parser, data, rng):
     assert list(parser.read(Trickle(data, rng))) == whole
     assert all(data[item.start : item.end].startswith(item.text) for item in whole)
 
-    boundaries = list(parser.survey(io.BytesIO(data), every=1))
-    assert list(parser.survey(Trickle(data, rng), every=1)) == boundaries
+    spans = []
+    boundaries = list(parser.survey(io.BytesIO(data), spans.append, every=1))
+    assert survey(parser, Trickle(data, rng), every=1) == boundaries
+    assert [spans[item.number - 1] for item in whole] == [(item.start, item.end) for item in whole]
     assert boundaries[-1].offset == len(data)
 
     parser, boundaries = pickle.loads(pickle.dumps((parser, boundaries)))
@@ -50,8 +56,3 @@ def assert_any_division_gives_the_same(parser, data, rng):
     for start, stop in pairwise([START, *boundaries]):
         in_ranges += parser.read(io.BytesIO(data[start.offset :]), start, stop.offset)
     assert in_ranges == whole
-
-    place = rng.randrange(len(boundaries))
-    start = boundaries[place]
-    rest = list(parser.survey(io.BytesIO(data[start.offset :]), start, every=1))
-    assert rest[:-1] == boundaries[place + 1 : -1], data

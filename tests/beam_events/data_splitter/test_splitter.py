@@ -9,6 +9,7 @@ from tests.beam_events.data_splitter.parsing import (
     outline,
     read,
     splitter,
+    survey,
 )
 
 QUOTES = "containerStart='\"' containerEnd='\"'"
@@ -119,7 +120,7 @@ def test_a_top_level_var_stays_bounded():
     )
     data = "".join(f"{n}\n" for n in range(3000)).encode()
     assert outline(read(parser, data))[-1] == "0=2998"
-    assert list(parser.survey(io.BytesIO(data), every=10**6))[-1].state.count('"]') == 1100
+    assert survey(parser, io.BytesIO(data), every=10**6)[-1].state.count('"]') == 1100
 
 
 def test_any_order_cuts_out_only_the_match():
@@ -205,7 +206,7 @@ def test_an_unclosed_container_does_not_swallow_the_file():
 
 def test_a_grown_log_is_read_on():
     parser, data = splitter(CSV), b"a,b\n1,2\n3,4\n"
-    settled, end = parser.survey(io.BytesIO(data[:-2]), every=1000)
+    settled, end = survey(parser, io.BytesIO(data[:-2]), every=1000)
     assert settled == Boundary(8, 3, 1, '[2,[1],[["h",1,[[0,"a"],[1,"b"]]]]]')
     assert (end.offset, end.open_ended) == (10, True)
     assert list(parser.read(io.BytesIO(data[8:]), settled)) == read(parser, data)[1:]

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from beam_events.data_splitter import Record
+from beam_events.data_splitter import Boundary, Record
 from beam_events.errors import CutShort
 from beam_events.json_xml import JsonParser, parser
 from beam_events.json_xml.vocabulary import ARRAY_ROOT, MAP_ROOT
-from tests.beam_events.data_splitter.parsing import Trickle, assert_any_division_gives_the_same, read
+from tests.beam_events.data_splitter.parsing import Trickle, assert_any_division_gives_the_same, read, survey
 
 
 def texts(data, add_root=True):
@@ -23,7 +23,9 @@ def test_vocabulary():
         b'<array key="&lt;&quot;&#x9;"><string>a&amp;&#x1;&#xd;\n</string><boolean>true</boolean><null/>'
         b"<map></map></array></map>"
     )
-    assert read(JsonParser(), b"\r\n" + text) == [Record(xml, MAP_ROOT, 1, 2, 2, 2 + len(text), text)]
+    assert read(JsonParser(), b"\r\n" + text) == [
+        Record(xml, MAP_ROOT, 1, 2, 2, 2 + len(text), text, Boundary(2, 2))
+    ]
 
 
 def test_with_a_root_object_a_record_is_a_top_level_value():
@@ -95,8 +97,9 @@ def test_bad_lines_in_a_row_are_rejected_one_by_one():
         (b'{\n"a" 1}', "malformed JSON on line 2: expecting ':' delimiter"),
         (b'"caf\xe9"', "byte 0xE9 at offset 4 is not valid UTF-8; check the encoding of the input"),
         (b"[" * 501 + b"]" * 501, "the value is nested more than 500 levels deep"),
+        (rb'"a\u0000"', "XML cannot hold the character U+0000"),
     ],
-    ids=["syntax", "encoding", "depth"],
+    ids=["syntax", "encoding", "depth", "nul"],
 )
 def test_reasons(data, reason):
     assert [item.reason for item in read(JsonParser(), data)] == [reason]
@@ -129,7 +132,7 @@ def test_every_cut_inside_a_value_is_cut_short(value, add_root):
         with pytest.raises(CutShort):
             read(JsonParser(add_root), data[:size])
         with pytest.raises(CutShort):
-            list(JsonParser(add_root).survey(io.BytesIO(data[:size]), every=1))
+            survey(JsonParser(add_root), io.BytesIO(data[:size]), every=1)
 
 
 def test_complete_records_come_before_cut_short():
@@ -147,7 +150,7 @@ def test_an_oversize_value_is_refused_and_skipped(monkeypatch):
 
 
 def test_a_number_at_the_very_end_may_still_grow():
-    boundaries = JsonParser().survey(io.BytesIO(b"1\n2"), every=100)
+    boundaries = survey(JsonParser(), io.BytesIO(b"1\n2"), every=100)
     assert [(boundary.offset, boundary.open_ended) for boundary in boundaries] == [(2, False), (3, True)]
 
 
@@ -156,7 +159,7 @@ def test_a_reject_is_parsed_again_in_its_place():
     _, reject = read(json_parser, b'[{},\n{"a":oops}]')
     assert list(json_parser.reparse(reject.text, reject.resume)) == [reject]
     assert list(json_parser.reparse(b"null", reject.resume)) == [
-        Record(b"<null/>", ARRAY_ROOT, 2, 2, 5, 9, b"null")
+        Record(b"<null/>", ARRAY_ROOT, 2, 2, 5, 9, b"null", reject.resume)
     ]
 
 

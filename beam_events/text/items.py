@@ -1,6 +1,6 @@
-"""What a parser of raw text yields, and how it is driven. The JSON parser has the same shape."""
+"""What a parser of raw text yields, and how it is driven."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 
@@ -33,14 +33,13 @@ class Record(NamedTuple):
     root: bytes
     """The root's start tag, which declares the namespaces."""
     number: int
-    """From 1, and the same however the input is divided. Text that a config drops can leave gaps.
-
-    A heading has no number, so a rejected one shares that of the record after it.
-    """
+    """From 1, and the same however the input is divided. Text that a config drops can leave gaps."""
     line: int
     start: int
     end: int
     text: bytes
+    resume: Boundary
+    """Give this and `text` to `reparse`."""
 
 
 class Reject(NamedTuple):
@@ -52,18 +51,23 @@ class Reject(NamedTuple):
     text: bytes
     """Shorter than `end - start` only when the text is over the parser's size limit."""
     resume: Boundary
-    """Give this and `text` to `reparse`."""
     xml: bytes = b""
     """The record as far as the config could build it, if it built any."""
+    root: bytes = b""
+    is_only_short: bool = False
+    """There is `xml`, and the first thing wrong with it is that an expression matched too few times."""
+
+
+OnRecord = Callable[[tuple[int, int]], None]
 
 
 class Parser(Protocol):
     """Streams hold UTF-8 with no BOM, and stand at `start.offset`. A parser is picklable and stateless."""
 
-    def survey(self, stream: ByteStream, start: Boundary = START, *, every: int) -> Iterator[Boundary]:
+    def survey(self, stream: ByteStream, on_record: OnRecord, *, every: int) -> Iterator[Boundary]:
         """Yields boundaries at least `every` bytes apart, and last the end of the input. Builds no XML.
 
-        `start` is yielded only if the input ends there.
+        `on_record` gets the start and the end of whatever takes a number, before the boundary after it.
         """
 
     def read(

@@ -2,7 +2,7 @@
 
 import codecs
 
-from beam_events.data_splitter.items import Boundary, ByteStream
+from beam_events.text.items import Boundary, ByteStream
 
 _READ_BYTES = 1 << 16
 _INVALID_BYTES = "surrogateescape"  # keeps them in place, so that they cost only their own record

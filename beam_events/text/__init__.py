@@ -1,0 +1,1 @@
+"""What the parsers of raw text share, and the input format that drives them."""
