@@ -9,21 +9,14 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from beam_events.errors import RunFailed
+from beam_events.xslt.documents import Documents, Result
 from beam_events.xslt.stylesheet import Stylesheet
 
 _MAX_STYLESHEETS = 1000  # an engine never forgets one, so it is replaced after this many
-
-
-class Result(NamedTuple):
-    output: bytes
-    error: str | None
-    messages: tuple[str, ...]
 
 
 class _Engine:
@@ -38,7 +31,7 @@ class _Engine:
             start_new_session=True,  # Ctrl-C is for the parent, which may want to finish its work
         )
 
-    def ask(self, stylesheet: Stylesheet, documents: Sequence[bytes]) -> list[Result] | Exception:
+    def ask(self, stylesheet: Stylesheet, documents: Documents | None) -> list[Result] | Exception:
         assert self._process.stdin
         assert self._process.stdout
         request = (stylesheet.key, None if stylesheet.key in self.known else stylesheet, documents)
@@ -63,7 +56,7 @@ class _Engine:
 _idle: list[_Engine] = []
 
 
-def transform(stylesheet: Stylesheet, documents: Sequence[bytes]) -> list[Result]:
+def transform(stylesheet: Stylesheet, documents: Documents | None) -> list[Result]:
     """Runs the stylesheet once on each document. Raises ConfigError if it does not compile."""
     try:
         engine = _idle.pop()
@@ -80,7 +73,7 @@ def transform(stylesheet: Stylesheet, documents: Sequence[bytes]) -> list[Result
 
 
 def check_compiles(stylesheet: Stylesheet) -> None:
-    transform(stylesheet, ())
+    transform(stylesheet, None)
 
 
 @atexit.register

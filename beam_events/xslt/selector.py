@@ -9,17 +9,18 @@ from lxml import etree
 
 from beam_events.accounting import Measure
 from beam_events.routing import Selection
+from beam_events.stroom.facts import stream_facts
 from beam_events.units import MIB
 from beam_events.xml.batch import Batch
-from beam_events.xml.controls import as_xml_1_1
 from beam_events.xml.parsing import Checker, parse
 from beam_events.xml.projection import Projector
-from beam_events.xml.root import Root, declaration
+from beam_events.xml.root import Root
 from beam_events.xml.syntax import START_TAG
 from beam_events.xslt import saxon
+from beam_events.xslt.documents import Documents, Result
 from beam_events.xslt.nodes import Unproven
 from beam_events.xslt.planner import Plan, make_plan
-from beam_events.xslt.results import Output, read_result
+from beam_events.xslt.results import Output, read_results
 from beam_events.xslt.stylesheet import Stylesheet
 
 _CACHE_BYTES = 4 * MIB
@@ -90,10 +91,11 @@ class XsltSelector:
             self._verdicts, self._cached_bytes = {}, 0
         verdicts = self._verdicts.setdefault((batch.root, record_tag), {})
         if new := [projection for projection in groups if projection not in verdicts]:
-            results, checker = self._transform(batch, [[projection] for projection in new]), Checker()
-            for projection, tag, result in zip(new, _tags(batch, new), results, strict=True):
+            results = self._transform(batch, new, [groups[projection][:1] for projection in new])
+            outputs = read_results(results, Checker())
+            for projection, tag, result, output in zip(new, _tags(batch, new), results, outputs, strict=True):
                 is_planned = tag == record_tag and not result.messages
-                verdicts[projection] = _verdict(plan, read_result(result, checker)) if is_planned else None
+                verdicts[projection] = _verdict(plan, output) if is_planned else None
                 self._cached_bytes += len(projection) + _ENTRY_OVERHEAD
         whole: list[int] = []
         for projection, indices in groups.items():
@@ -104,10 +106,10 @@ class XsltSelector:
         return sorted(whole)
 
     def _run_whole(self, selection: Selection, groups: list[list[int]]) -> None:
-        batch, checker, retries = selection.batch, Checker(), []
-        documents = [[batch.records[index] for index in group] for group in groups]
-        for group, result in zip(groups, self._transform(batch, documents), strict=True):
-            output = read_result(result, checker)
+        batch, retries = selection.batch, []
+        bodies = [b"".join([batch.records[index] for index in group]) for group in groups]
+        results = self._transform(batch, bodies, groups)
+        for group, result, output in zip(groups, results, read_results(results, Checker()), strict=True):
             if output.error and len(group) > 1:
                 retries += [[index] for index in group]  # to find the record at fault
                 continue
@@ -120,17 +122,23 @@ class XsltSelector:
         if retries:
             self._run_whole(selection, retries)
 
-    def _transform(self, batch: Batch, documents: list[list[bytes]]) -> list[saxon.Result]:
-        texts = [batch.root.wrap(records) for records in documents]
-        if batch.has_controls:
-            texts = [declaration(needs_1_1=True) + as_xml_1_1(text) for text in texts]
-        return saxon.transform(self._stylesheet, texts) if texts else []
+    def _transform(self, batch: Batch, bodies: list[bytes], groups: list[list[int]]) -> list[Result]:
+        """Runs the stylesheet on each body, which stands for the records at its group's indices."""
+        if not bodies:
+            return []
+        documents = Documents(batch.root, bodies, batch.has_controls, max(map(len, groups)) == 1)
+        if self._stylesheet.functions:
+            documents = documents._replace(
+                stream=stream_facts(batch.origin, self._stylesheet.pipeline),
+                places=[(batch.numbers[group[0]], batch.lines[group[0]]) for group in groups],
+            )
+        return saxon.transform(self._stylesheet, documents)
 
     def _log(self, batch: Batch, index: int, messages: Sequence[str]) -> None:
         for message in messages[: max(0, _MAX_LOGGED_MESSAGES - self._logged)]:
             self._logged += 1
             place = f"{batch.origin.source}, record {batch.numbers[index]}"
-            _LOG.warning("%s: xsl:message: %r", place, message)
+            _LOG.warning("%s: %s%r", place, "" if message.startswith("stroom:") else "xsl:message: ", message)
 
 
 def _tags(batch: Batch, records: Sequence[bytes]) -> Iterator[str]:

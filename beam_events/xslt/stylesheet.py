@@ -4,15 +4,21 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import xxhash
 from lxml import etree
 
 from beam_events.errors import ConfigError
-from beam_events.stroom.reference import ReferenceData
+from beam_events.stroom import library
+from beam_events.stroom.calls import date_patterns, library_functions
+from beam_events.stroom.dictionaries import read_dictionaries
 from beam_events.xml.bundle import Bundle, locate
+from beam_events.xslt.batching import Batching, batching_of
+from beam_events.xslt.expressions import XSL as XSL
 
-XSL = "{http://www.w3.org/1999/XSL/Transform}"
+if TYPE_CHECKING:  # reading reference data takes numpy, which an engine can do without
+    from beam_events.stroom.reference import ReferenceData
 
 _READS_FILES = re.compile(r"\b(?:doc|document|doc-available|json-doc|unparsed-text[\w-]*|transform)\s*\(")
 _READS_NAMED_FILE = re.compile(
@@ -25,7 +31,8 @@ class Stylesheet:
     """Reads the stylesheet at `path`. At run time it can read no file but those gathered here.
 
     These are its imports and includes, each file that a string in it or a parameter names, and
-    `resources`, which is for files whose names it computes.
+    `resources`, which is for files whose names it computes. `reference`, `pipeline` and the folder
+    `dictionaries` are for stroom:lookup, stroom:pipeline-name and stroom:dictionary.
     """
 
     def __init__(
@@ -34,26 +41,38 @@ class Stylesheet:
         parameters: Mapping[str, str] | None = None,
         resources: Iterable[str] = (),
         *,
-        reference: ReferenceData | None = None,
+        reference: "ReferenceData | None" = None,
         pipeline: str = "",
         dictionaries: str | None = None,
     ) -> None:
-        self.reference, self.pipeline, self.dictionaries = reference, pipeline, dictionaries
         self.bundle = Bundle()
         self.path = self.bundle.add(os.fspath(path), _imports)
         self.modules = tuple(self.bundle.files)
         self.parameters = dict(parameters or {})
-        for module in self.modules:
-            tree = self.bundle.tree(module)
+        trees = {module: self.bundle.tree(module) for module in self.modules}
+        for module, tree in trees.items():
             self._check(module, tree)
             self._add_documents(module, tree)
         for resource in resources:
             self.bundle.add_plain(os.path.abspath(resource))
+        self.pipeline = pipeline
+        self.is_package = trees[self.path].tag == f"{XSL}package"
+        """A package cannot be imported, so it gets neither the library nor batches."""
+        self.functions = frozenset() if self.is_package else library_functions(trees, reference is not None)
+        """The `stroom:` functions that it may call."""
+        self.date_patterns = date_patterns(trees) if self.functions else []
+        self.batching = Batching.NEVER if self.is_package else batching_of(trees.values(), self.functions)
+        reference = reference if self.functions & library.LOOKUPS else None
+        self.maps = reference.maps if reference else None
+        self._reference_key = reference and reference.key
+        texts = read_dictionaries(dictionaries) if dictionaries else {}
+        self.dictionaries = texts if "dictionary" in self.functions else {}
 
     @cached_property
     def key(self) -> str:
         """Equal for stylesheets that behave alike."""
-        return xxhash.xxh3_128_hexdigest(repr((self.path, self.bundle, self.parameters)).encode())
+        content = (self.path, self.bundle, self.parameters, self._reference_key, self.dictionaries)
+        return xxhash.xxh3_128_hexdigest(repr(content).encode())
 
     def _check(self, module: str, tree: etree._Element) -> None:
         for element in tree.iterfind(f".//{XSL}result-document[@href]"):

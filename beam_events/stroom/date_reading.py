@@ -1,0 +1,176 @@
+"""The calendar's side of reading a date. The library adds the time of day to what is found here."""
+
+import calendar
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from functools import lru_cache
+
+from beam_events.dates import MONTHS, WEEKDAYS, DatePattern, Section, Unit, find_zone, offset_seconds
+from beam_events.stroom import times
+from beam_events.stroom.times import DAY, EPOCH, MILLISECOND, Answer, sunday_of
+
+_CLOCK = (Unit.HOUR, Unit.MINUTE, Unit.SECOND, Unit.FRACTION)
+_YEARS = (Unit.YEAR, Unit.YEAR_OF_CENTURY, Unit.WEEK_YEAR, Unit.WEEK_YEAR_OF_CENTURY)
+_HOUR = 3_600_000
+# How far back to look for a date that exists: leap years can be eight apart.
+_STEPS_BACK = range(9)
+
+
+@lru_cache(maxsize=256)
+def _layout(text: str) -> tuple[DatePattern, list[int | None], list[int]]:
+    """The pattern, the groups of the clock fields that the library reads, and all the other groups."""
+    pattern = DatePattern.parse(text, lenient=True)
+    units = [field.unit for field in pattern.fields]
+    clock = [units.index(unit) + 1 if units.count(unit) == 1 else None for unit in _CLOCK]
+    return pattern, clock, [group for group in range(1, len(units) + 1) if group not in clock]
+
+
+def describe_pattern(text: str) -> Answer:
+    """How to rewrite a date as `hour;minute;second;fraction;the other fields`."""
+    pattern, clock, others = _layout(text)
+    units = {field.unit for field in pattern.fields}
+    is_whole = units & {*_YEARS} and units & {Unit.MONTH, Unit.MONTH_NAME} and Unit.DAY in units
+    fields = [f"${group}" if group else "" for group in clock] + [",".join(f"${group}" for group in others)]
+    return {
+        # XPath's replace() refuses a pattern that can match nothing, so the library puts a mark first.
+        "regex": "^!" + pattern.regex()[1:],
+        "replacement": ";".join(fields),
+        "needs_base": not is_whole or Section.START in pattern.tokens,
+    }
+
+
+def describe_day(fields: str, base: str, zone_name: str, pattern_text: str) -> Answer:
+    """For each stretch of the day that `fields` name, the milliseconds to add to the time of day."""
+    pattern, _, others = _layout(pattern_text)
+    zone, answer = times.zone_or_utc(zone_name)
+    written: dict[Unit, str] = {}
+    try:
+        for group, text in zip(others, fields.split(","), strict=False):
+            if text and written.setdefault(unit := pattern.fields[group - 1].unit, text) != text:
+                written[unit] = _repeated(unit, written[unit], text)
+        day = _Day(written, zone, times.read_instant(base) or EPOCH)
+        return answer | {"stretches": times.stretches(day.shift_at, DAY)}
+    except (ValueError, OverflowError) as error:
+        return times.warning(f"format-date: cannot read the fields {fields} of {pattern_text}: {error}")
+
+
+def _repeated(unit: Unit, first: str, second: str) -> str:
+    if first.isdigit() and int(first) != int(second):
+        raise ValueError(f"the {unit.replace('_', ' ')} is both {first} and {second}")
+    return first
+
+
+class _Day:
+    def __init__(self, written: dict[Unit, str], zone: tzinfo, base: datetime) -> None:
+        self._written, self._base = written, base
+        self._today = base.astimezone(zone).date()
+        self._zone = self._written_zone() or zone
+        self._weekday = self._read_weekday()
+        self._extra = self._time_outside_the_clock()
+        self._year = self._read_year()
+        self._dates = list(self._candidates())
+        if not self._dates:
+            raise ValueError("there is no such date")
+
+    def shift_at(self, time_of_day: int) -> Answer:
+        """A date without a year is the latest one that is not after the base time."""
+        for day in self._dates:
+            local = datetime.combine(day, time(), self._zone) + (time_of_day + self._extra) * MILLISECOND
+            if (instant := local.astimezone(UTC)) <= self._base:
+                break
+        if self._weekday not in (None, day.isoweekday() % 7):
+            return {"problem": f"format-date: {day} is a {WEEKDAYS[day.weekday()]}, unlike the date's text"}
+        return {"shift": (instant - EPOCH) // MILLISECOND - time_of_day}
+
+    def _candidates(self) -> Iterator[date]:
+        for back in _STEPS_BACK if self._year is None else (0,):
+            with suppress(ValueError):
+                yield self._date(back)
+
+    def _date(self, back: int) -> date:
+        """The date, with the smallest of its missing units taken `back` steps before the base time's."""
+        today, number = self._today, self._number
+        month = _place(self._written.get(Unit.MONTH_NAME), MONTHS) or number(Unit.MONTH)
+        year = today.year - back if self._year is None else self._year
+        day, week_of_month = number(Unit.DAY), number(Unit.WEEK_OF_MONTH)
+        if (day_of_year := number(Unit.DAY_OF_YEAR)) is not None and None in (month, day):
+            return _within(date(year, 1, 1) + timedelta(days=day_of_year - 1), year)
+        if day is None and week_of_month is None and (found := self._date_by_week(month, back)):
+            return found
+        if month is None and self._year is None:
+            if day is None and week_of_month is None:
+                return today - timedelta(days=back)
+            year, month = divmod(today.year * 12 + today.month - 1 - back, 12)
+            month += 1
+        month = today.month if month is None else month
+        if day is None and week_of_month is not None:
+            return self._in_week(date(year, month, 1), week_of_month)
+        return date(year, month, min(today.day, calendar.monthrange(year, month)[1]) if day is None else day)
+
+    def _date_by_week(self, month: int | None, back: int) -> date | None:
+        today, week = self._today, self._number(Unit.WEEK_OF_YEAR, 1, 53)
+        year = times.week_year(today) - back if self._year is None else self._year
+        if week is not None:
+            return self._in_week(date(year, 1, 1), week)
+        if self._weekday is None or month is not None:
+            return None
+        if self._year is None:
+            return self._in_week(today, 1 - back)
+        return self._in_week(date(year, 1, 1), times.week_number(today, date(times.week_year(today), 1, 1)))
+
+    def _in_week(self, first: date, week: int) -> date:
+        weekday = self._today.isoweekday() % 7 if self._weekday is None else self._weekday
+        return sunday_of(first) + timedelta(weeks=week - 1, days=weekday)
+
+    def _read_year(self) -> int | None:
+        if self._written.get(Unit.ERA, "").upper().startswith("B"):
+            raise ValueError("it is before the year 1")
+        for unit in _YEARS:
+            if text := self._written.get(unit):
+                return int(text) + 2000 * (len(text) == 2 and unit.endswith("century"))
+        return None
+
+    def _read_weekday(self) -> int | None:
+        """From 0, on Sunday."""
+        if named := _place(self._written.get(Unit.WEEKDAY_NAME), WEEKDAYS):
+            return named % 7
+        number = self._number(Unit.WEEKDAY, 1, 7)
+        return number and number - 1
+
+    def _time_outside_the_clock(self) -> int:
+        """The milliseconds in the time fields that the library does not read itself."""
+        number, half = self._number, self._written.get(Unit.AM_PM, "").upper()
+        hour = number(Unit.HOUR, 0, 23) or (number(Unit.HOUR_FROM_1, 1, 24) or 0) % 24
+        for unit in (Unit.HALF_DAY_HOUR, Unit.HALF_DAY_HOUR_FROM_1):
+            if (value := number(unit, 0, 12 if half else 23)) is not None:
+                hour = value % 12 + 12 * (half == "PM") if half else value
+        seconds = (number(Unit.MINUTE, 0, 59) or 0) * 60 + (number(Unit.SECOND, 0, 59) or 0)
+        nanoseconds = number(Unit.NANOSECOND) or number(Unit.NANOSECOND_OF_DAY, 0, DAY * 10**6 - 1) or 0
+        fraction = int(self._written.get(Unit.FRACTION, "").ljust(3, "0")[:3]) or nanoseconds // 10**6
+        return number(Unit.MILLISECOND_OF_DAY, 0, DAY - 1) or hour * _HOUR + seconds * 1000 + fraction
+
+    def _written_zone(self) -> tzinfo | None:
+        if not (name := self._written.get(Unit.OFFSET) or self._written.get(Unit.ZONE)):
+            return None
+        seconds = offset_seconds(name)
+        if not (zone := find_zone(name) if seconds is None else timezone(timedelta(seconds=seconds))):
+            raise ValueError(f"the time zone {name} is unknown")
+        return zone
+
+    def _number(self, unit: Unit, lowest: int = 0, highest: int = 999_999_999) -> int | None:
+        if unit not in self._written:
+            return None
+        if not lowest <= (value := int(self._written[unit])) <= highest:
+            raise ValueError(f"the {unit.replace('_', ' ')} is outside {lowest} to {highest}")
+        return value
+
+
+def _place(name: str | None, names: tuple[str, ...]) -> int | None:
+    return [each[:3] for each in names].index(name[:3].title()) + 1 if name else None
+
+
+def _within(day: date, year: int) -> date:
+    if day.year != year:
+        raise ValueError
+    return day

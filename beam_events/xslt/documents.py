@@ -1,0 +1,34 @@
+"""What goes to an engine, and what comes back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from beam_events.xml.controls import as_xml_1_1
+from beam_events.xml.root import Root, declaration
+
+
+class Documents(NamedTuple):
+    """Each of `bodies` under a copy of `root` is one document for the stylesheet."""
+
+    root: Root
+    bodies: Sequence[bytes]
+    has_controls: bool = False
+    may_batch: bool = False
+    """Each body is one record, so that several can share a call to Saxon."""
+    stream: Mapping[str, Any] | None = None
+    places: Sequence[tuple[int, int]] = ()
+    """The record number and the line of each. Only the `stroom:` functions read these and `stream`."""
+
+    def text(self, indices: Sequence[int]) -> str:
+        return for_saxon(self.root.wrap(self.bodies[index] for index in indices), self.has_controls).decode()
+
+
+class Result(NamedTuple):
+    output: bytes
+    """Without an XML declaration."""
+    error: str | None
+    messages: tuple[str, ...]
+
+
+def for_saxon(document: bytes, has_controls: bool) -> bytes:
+    return declaration(needs_1_1=True) + as_xml_1_1(document) if has_controls else document

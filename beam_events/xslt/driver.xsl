@@ -1,0 +1,41 @@
+<!-- The main module that Saxon compiles. The engine adds the imports, and a token that no input can guess. -->
+<xsl:stylesheet version="3.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform"
+    xmlns:lib="urn:beam-events:library" exclude-result-prefixes="#all">
+
+  <xsl:variable name="lib:token" select="'TOKEN'"/>
+  <xsl:param name="lib:marks-messages" select="false()"/>
+  <xsl:mode name="lib:batch" visibility="public"/>
+
+  <!-- Runs the stylesheet on each record under its own copy of the root, and marks where each begins. -->
+  <xsl:template match="/" mode="lib:batch">
+    <xsl:variable name="root" select="*"/>
+    <xsl:variable name="documents" as="document-node()*">
+      <xsl:for-each select="$root/*">
+        <xsl:variable name="record" select="."/>
+        <xsl:document>
+          <xsl:copy select="$root" inherit-namespaces="no">
+            <xsl:copy-of select="@*, $record"/>
+          </xsl:copy>
+        </xsl:document>
+      </xsl:for-each>
+    </xsl:variable>
+    <!-- Made before any other tree, as a lone input is, so that they come first in document order. -->
+    <xsl:for-each select="1 to count($documents)">
+      <xsl:processing-instruction name="TOKEN"/>
+      <xsl:if test="$lib:marks-messages">
+        <xsl:message select="'TOKENrecord ' || ."/>
+      </xsl:if>
+      <xsl:try>
+        <xsl:apply-templates select="$documents[current()]" mode="#default"/>
+        <xsl:catch><xsl:text>TOKEN</xsl:text></xsl:catch>
+      </xsl:try>
+    </xsl:for-each>
+  </xsl:template>
+
+  <!-- Saxon compiles a computed regex at each call, so the engine spells out those that it can foresee. -->
+  <xsl:function name="lib:sort-by-known-pattern" cache="yes">
+    <xsl:param name="text"/>
+    <xsl:param name="pattern"/>
+    <xsl:sequence select="()"/>
+  </xsl:function>
+</xsl:stylesheet>

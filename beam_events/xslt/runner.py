@@ -1,0 +1,156 @@
+"""Runs documents in an engine: in batches where that changes nothing, and again once the library has answers."""
+
+from collections.abc import Iterator, Sequence
+
+from beam_events.stroom import answers, library, memory
+from beam_events.stroom.times import Answer
+from beam_events.units import KIB
+from beam_events.xslt.batching import Batching
+from beam_events.xslt.compiled import Compiled, Note, Run
+from beam_events.xslt.documents import Documents, Result
+from beam_events.xslt.stylesheet import Stylesheet
+
+_BATCH_RECORDS = 250
+_BATCH_BYTES = 128 * KIB
+_MAX_KEPT_ANSWERS = 1000
+_MAX_ROUNDS = 50
+_MAX_FAILED_CALLS = 3
+_LOADS = ("load", "load-quietly")
+
+
+class Runner:
+    def __init__(self, stylesheet: Stylesheet, compiled: Compiled) -> None:
+        self._compiled, self._batching = compiled, stylesheet.batching
+        self._needs_place = bool(stylesheet.functions & library.OF_THE_RECORD)
+        self._maps = stylesheet.maps
+        self._answers: dict[str, Answer] = {}
+        self._marks_messages = False
+        self._failed_calls = 0
+        if stylesheet.dictionaries:
+            compiled.give("dictionaries", stylesheet.dictionaries)
+
+    def run(self, documents: Documents) -> list[Result]:
+        if documents.stream:
+            self._compiled.give("stream", documents.stream)
+        self._failed_calls = min(self._failed_calls, _MAX_FAILED_CALLS - 1)  # each request has one more try
+        return [
+            result for indices in _slices(documents.bodies) for result in self._settle(documents, indices)
+        ]
+
+    def _settle(self, documents: Documents, indices: range) -> list[Result]:
+        """Runs each document until a run leaves no question open, and its gets saw the right values."""
+        self._forget_answers()
+        results: dict[int, Result] = {}
+        pending: dict[int, memory.Values] = {index: {} for index in indices}
+        for _ in range(_MAX_ROUNDS):
+            wants: set[Note] = set()
+            for index, run in self._attempt(documents, pending).items():
+                if asked := {note for note in run.notes if self._is_open(note)}:
+                    wants |= asked
+                    continue
+                try:
+                    if (values := memory.corrected(pending[index], run.notes)) is not None:
+                        pending[index] = values
+                        continue
+                    results[index] = self._result(run)
+                except memory.Unrepeatable as refusal:
+                    results[index] = Result(b"", str(refusal), ())
+                del pending[index]
+            if not pending:
+                break
+            self._provide(wants)
+        unsettled = Result(
+            b"",
+            f"the arguments of a stroom: function still change after {_MAX_ROUNDS} runs of the record",
+            (),
+        )
+        return [results.get(index, unsettled) for index in indices]
+
+    def _attempt(self, documents: Documents, pending: dict[int, memory.Values]) -> dict[int, Run]:
+        runs: dict[int, Run] = {}
+        if documents.may_batch and len(pending) > 1 and self._batching is not Batching.NEVER:
+            runs = self._run_together(documents, list(pending))
+        for index in (index for index in pending if index not in runs):
+            if self._needs_place:
+                number, line = documents.places[index]
+                self._compiled.give(
+                    "record", {"number": str(number), "line": str(line), "values": pending[index]}
+                )
+            runs[index] = self._compiled.run(documents.text([index]))
+        return runs
+
+    def _run_together(self, documents: Documents, indices: list[int]) -> dict[int, Run]:
+        """Leaves out the records that must run alone, as one that fails must for the place of its error."""
+        if self._failed_calls >= _MAX_FAILED_CALLS:
+            return {}
+        outputs, notes = self._compiled.run_batch(documents.text(indices))
+        said = [note for note in notes if note[0] != "record"]
+        if wants := [note for note in said if self._is_open(note)]:
+            # Whoever asked, they all run again: a global variable asks only once.
+            return {index: Run(b"", None, wants if index == indices[0] else wants[:1]) for index in indices}
+        if outputs is None or (said and self._batching is Batching.IF_SILENT):
+            self._failed_calls += 1
+            return {}
+        self._failed_calls = 0
+        # Marks have a cost, so they are on only while there are messages to tell apart.
+        was_marked, self._marks_messages = self._marks_messages, bool(said)
+        if was_marked != self._marks_messages:
+            self._compiled.give("marks-messages", self._marks_messages)
+        if said and not was_marked:
+            return self._run_together(documents, indices)
+        by_record = _by_record(notes) if said else [[]] * len(indices)
+        return {
+            index: Run(output, None, own)
+            for index, output, own in zip(indices, outputs, by_record, strict=True)
+            if output is not None
+        }
+
+    def _is_open(self, note: Note) -> bool:
+        kind, subject = note
+        return kind == "ask" or (kind in _LOADS and subject in (self._maps or ()))
+
+    def _provide(self, wants: set[Note]) -> None:
+        for name in {subject for kind, subject in wants if kind in _LOADS}:
+            self._compiled.load_map(name, (self._maps or {})[name])
+        if questions := [subject for kind, subject in wants if kind == "ask"]:
+            self._answers |= {question: answers.answer(question) for question in questions}
+            self._compiled.give("answers", self._answers)
+
+    def _forget_answers(self) -> None:
+        """Saxon keeps its copy until the next question, which is harmless: answers never go stale."""
+        kept = {
+            question: answer for question, answer in self._answers.items() if answers.is_about_dates(question)
+        }
+        self._answers = kept if len(kept) <= _MAX_KEPT_ANSWERS else {}
+
+    def _result(self, run: Run) -> Result:
+        errors, messages = [], []
+        for kind, text in run.notes:
+            if kind in _LOADS and self._maps is None:
+                errors.append("stroom:lookup needs reference data, and none was given")
+            elif kind == "load":
+                messages.append(f"stroom:lookup: the reference data has no map {text}")
+            elif kind == "error":
+                errors.append(f"stroom:{' '.join(text.split())}")
+            elif kind in ("warn", "message"):
+                messages.append(text if kind == "message" else f"stroom:{text}")
+        return Result(run.output, errors[0] if errors else run.error, tuple(messages))
+
+
+def _slices(bodies: Sequence[bytes]) -> Iterator[range]:
+    start = size = 0
+    for end, body in enumerate(bodies, 1):
+        size += len(body)
+        if size >= _BATCH_BYTES or end - start == _BATCH_RECORDS or end == len(bodies):
+            yield range(start, end)
+            start, size = end, 0
+
+
+def _by_record(notes: list[Note]) -> list[list[Note]]:
+    groups: list[list[Note]] = []
+    for note in notes:
+        if note[0] == "record":
+            groups.append([])
+        else:
+            groups[-1].append(note)
+    return groups
