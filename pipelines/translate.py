@@ -6,6 +6,7 @@ read and parse -> a chain of stylesheets -> validate -> write rolling files
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 
 import yaml
@@ -69,7 +70,8 @@ def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
         format,
         ("",),
         lambda records: records | translate,
-        encode_events,
+        # Without a stylesheet, raw text gives no events: the files are the parser's XML and nothing else.
+        partial(encode_events, trailer=bool(values["xslt"]) or not isinstance(format.format, TextFormat)),
         Delivery.to(values["output"], file_settings(values, NAME), None, values["state"], values["rejects"]),
         own_files=[*filter(None, (values["splitter"], values["wrapper"])), *(values["xslt"] or ())],
     )

@@ -24,10 +24,8 @@ class Group(NamedTuple):
     window_end: int | None = None
     is_translation: bool = False
     """The records' traces are this job's own, and did not come with its input."""
-
-    @property
-    def has_trailer(self) -> bool:
-        return self.is_translation and self.format == "xml"
+    has_trailer: bool = False
+    """The traces are written after the footer."""
 
 
 class Part(NamedTuple):

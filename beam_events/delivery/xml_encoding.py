@@ -40,10 +40,11 @@ _COUNTRY, _TIME = Field.parse(COUNTRY_PATH), Field.parse(TIME_PATH)
 _INDENT = "   "
 
 
-def encode_events(batch: Batch, settings: FileSettings) -> Iterator[Encoded]:
+def encode_events(batch: Batch, settings: FileSettings, trailer: bool = True) -> Iterator[Encoded]:
     """The encoded records, by the kind of file that they belong in."""
     for window, in_window in _by_window(batch, settings):
         group = Group(batch.destination or "", settings.format, b"", b"", *window, bool(batch.traces))
+        group = group._replace(has_trailer=trailer and group.is_translation and settings.format == "xml")
         for kind, events, records in _encode(in_window, group, settings):
             if events.traces:
                 yield kind, records, as_rows(events.traces)

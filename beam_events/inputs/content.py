@@ -88,7 +88,7 @@ def open_content(
             for signature, decompress in _DECOMPRESSORS.items():
                 if head.startswith(signature):
                     stream = stack.enter_context(decompress(stream))
-                    head = _head(stream)
+                    head = stream.peek(_HEAD)[:_HEAD] if _is_cut_in_head(stream) else _head(stream)
                     break
         encoding = encoding_of(head)
         if stream is file and encoding is None:
@@ -98,6 +98,17 @@ def open_content(
         yield cast(
             BinaryIO, _ChunkStream(_to_utf_8(chunks, encoding) if encoding else chunks, stream is not file)
         )
+
+
+def _is_cut_in_head(stream: IO[bytes]) -> bool:
+    """Even so short a file may hold records that can be salvaged."""
+    try:
+        stream.read(_HEAD)
+    except EOFError:
+        return True
+    finally:
+        stream.seek(0)
+    return False
 
 
 def is_packed(content: BinaryIO) -> bool:

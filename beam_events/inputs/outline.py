@@ -80,9 +80,14 @@ class Outline:
             records += 1
         return earlier._replace(records=records, continued=0)
 
-    def was_taken(self, block: Block) -> bool:
-        """Whether an earlier run may have read up to the end of the next block."""
-        return any(each.length == self._offset + len(block.data) for each in self._ahead)
+    def taken_of(self, block: Block) -> int:
+        """How many bytes of the next block an earlier run has read."""
+        for earlier in self._ahead:
+            size, digest = earlier.length - self._offset, self._hash.copy()
+            digest.update(block.data[:size])
+            if digest.hexdigest() == earlier.digest:
+                return size
+        return 0
 
     def delivered(self) -> dict[str, int]:
         return {name: match.records for match in self.matches for name in match.destinations}

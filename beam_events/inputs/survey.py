@@ -123,9 +123,10 @@ class FileReader:
 
     def _waits_until(self, file: InputFile, survey: Outline, last: Block) -> float | None:
         """A last record without its terminator is left for a later run, if it may still be being written."""
-        if file.revision is None or file.modified is None or survey.was_taken(last):
+        taken = survey.taken_of(last)
+        if file.revision is None or file.modified is None or not last.data[taken:].strip():
             return None
-        has_grown = bool(survey.matches)
+        has_grown = bool(survey.matches or taken)
         is_doubtful = self._feed.is_live or has_grown or last.ending is Ending.BROKEN
         wait = self._feed.last_line_wait
         return file.modified + wait if is_doubtful and abs(time.time() - file.modified) < wait else None

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -21,6 +22,8 @@ from beam_events.xml.controls import holds_controls
 from beam_events.xml.root import Root
 
 _Item = Record | items.Reject
+_NUL, _SYMBOL_FOR_NUL = b"&#x0;", b"&#x2400;"
+_LOG = logging.getLogger("beam_events")
 
 
 class _Start(NamedTuple):
@@ -137,6 +140,8 @@ class TextFormat:
         for root, group in groupby(records, attrgetter("root")):
             same = list(group)
             xml = [each.item.xml for each in same]
+            if _NUL in b"".join(xml):
+                xml = _with_visible_nuls(same, origin)
             yield Batch(
                 Root.of(root),
                 xml,
@@ -156,6 +161,15 @@ class _Parsed(NamedTuple):
 
     def original(self) -> Original:
         return Original(self.item.text, "", _resume(self.item, self.position))
+
+
+def _with_visible_nuls(records: list[_Parsed], origin: Origin) -> list[bytes]:
+    """No XML can hold U+0000. Rejecting the record would let whoever sent that character avoid the audit."""
+    lines = [each.item.line for each in records if _NUL in each.item.xml]
+    _LOG.warning(
+        "%r, line %d: U+0000 is written as U+2400 (records: %d)", origin.source, lines[0], len(lines)
+    )
+    return [each.item.xml.replace(_NUL, _SYMBOL_FOR_NUL) for each in records]
 
 
 def _resume(item: _Item, position: int) -> str:

@@ -30,8 +30,6 @@ def escape_text(text: str) -> str:
 def encode(xml: str) -> bytes:
     if "\ufffe" in xml or "\uffff" in xml:
         raise NotXmlText("XML cannot hold the code points U+FFFE and U+FFFF")
-    if "&#x0;" in xml:
-        raise NotXmlText("XML cannot hold the character U+0000")
     try:
         return xml.encode()
     except UnicodeEncodeError as error:

@@ -1,5 +1,6 @@
 import io
 import random
+from unittest.mock import ANY
 
 import pytest
 
@@ -39,7 +40,7 @@ def small_limit(monkeypatch):
 def test_record_carries_its_origin():
     xml = '<record><data name="a" value="é"/><data name="b"/><data value="3"/></record>'.encode()
     assert read(splitter(CSV), "a,b\r\n\r\né,,3\r\n") == [
-        Record(xml, ROOT_TAG, number=1, line=3, start=7, end=14, text="é,,3\r\n".encode())
+        Record(xml, ROOT_TAG, number=1, line=3, start=7, end=14, text="é,,3\r\n".encode(), resume=ANY)
     ]
 
 

@@ -97,9 +97,8 @@ def test_bad_lines_in_a_row_are_rejected_one_by_one():
         (b'{\n"a" 1}', "malformed JSON on line 2: expecting ':' delimiter"),
         (b'"caf\xe9"', "byte 0xE9 at offset 4 is not valid UTF-8; check the encoding of the input"),
         (b"[" * 501 + b"]" * 501, "the value is nested more than 500 levels deep"),
-        (rb'"a\u0000"', "XML cannot hold the character U+0000"),
     ],
-    ids=["syntax", "encoding", "depth", "nul"],
+    ids=["syntax", "encoding", "depth"],
 )
 def test_reasons(data, reason):
     assert [item.reason for item in read(JsonParser(), data)] == [reason]

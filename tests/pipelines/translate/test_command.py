@@ -34,7 +34,7 @@ def test_stroom_json_case(shared, job, case):
         xml = xml.replace(whole[:10_000], whole)
     job.log(source)
     job.parse("--parser", "json", "--add_root_object=false")
-    expected = canonical(job.file("expected.xml", xml))
+    expected = canonical(job.file("expected.xml", xml.replace("&#x0;", "&#x2400;")))
     assert without_space(canonical(*ready_files(job.events)).decode()) == without_space(expected.decode())
 
 
