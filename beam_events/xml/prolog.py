@@ -58,7 +58,7 @@ def read_prolog(data: bytes) -> Prolog:
     if not tag:
         rest = data[start:]
         if not rest or rest.startswith((b"<!--", b"<?")) or (rest.startswith(b"<") and b">" not in rest):
-            raise CutShort("the file ends before its root element")
+            raise CutShort("the file ends before its root element" if data else "the file is empty")
         line = data.count(b"\n", 0, start) + 1
         shown = rest[:40].decode(errors="replace")
         raise UnreadableInput(

@@ -11,7 +11,7 @@ from functools import lru_cache
 from beam_events.errors import UnreadableInput
 from beam_events.units import KIB, MIB
 from beam_events.xml.syntax import NAME, SPACE, START_TAG
-from beam_events.xml.tags import plain_elements
+from beam_events.xml.tags import PlainRuns
 
 MAX_RECORD_SIZE = 32 * MIB
 _MAX_UNCLOSED_NAMES = 100  # each costs a search to the end of the buffer
@@ -63,25 +63,24 @@ class Split:
         return [data[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
 
     def _run(self) -> None:
-        data, base, window_end = self._data, 0, 0
-        plain: dict[int, int] = {}
+        data, plain, window_end = self._data, None, 0
         while not self.closed:
-            position = _SKIP_SPACE(data, self.position).end()  # type: ignore[union-attr]
-            while end := plain.get(position - base):
-                self.starts.append(position)
-                self.ends.append(base + end)
-                position = _SKIP_SPACE(data, base + end).end()  # type: ignore[union-attr]
-            self.position = position
+            self.position = position = _SKIP_SPACE(data, self.position).end()  # type: ignore[union-attr]
             if position == len(data):
                 return
-            start = _START.match(data, position)
-            if start and position >= window_end and len(data) - position > _WORTH_VECTORISING:
-                base, window_end = position, position + _WINDOW
-                plain = plain_elements(data[base:window_end], start[1])
-            elif start:
-                self._take_element(start[1])
-            else:
+            if not (start := _START.match(data, position)):
                 self._take_other()
+                continue
+            if position >= window_end and len(data) - position > _WORTH_VECTORISING:
+                window_end = position + _WINDOW
+                plain = PlainRuns(data, position, window_end, start[1])
+            starts, ends = plain.run_at(position) if plain else ([], [])
+            if starts:
+                self.starts += starts
+                self.ends += ends
+                self.position = ends[-1]
+            else:
+                self._take_element(start[1])
 
     def _add(self, end: int, problem: str | None = None) -> None:
         if problem:

@@ -1,19 +1,22 @@
 """Finds the tags in a buffer with array operations, at a fraction of the cost of parsing it."""
 
 import re
+from bisect import bisect_left
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from beam_events.units import MIB
-from beam_events.xml.syntax import START_TAG, UNPARSED
+from beam_events.xml.syntax import SPACE, START_TAG, UNPARSED
 
 Positions = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 _UNPARSED = re.compile(UNPARSED)
 _ENDS_A_NAME = np.isin(np.arange(256), list(b" \t\r\n/>"))
+_IS_SPACE = np.isin(np.arange(256), list(SPACE))
+_MAX_GAP = 64
 _LESS, _GREATER, _SLASH, _BANG, _QUERY = b"<>/!?"
 
 # glibc keeps freed memory in proportion to the largest block that it has seen freed. Without this, it hands
@@ -24,7 +27,7 @@ np.empty(16 * MIB, np.uint8)
 class Buffer:
     """Bytes that can be compared at many positions at once."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes | memoryview) -> None:
         self.data = data
         self.bytes = np.frombuffer(data, np.uint8)
 
@@ -47,12 +50,35 @@ class Buffer:
         return found
 
 
-def plain_elements(data: bytes, name: bytes) -> dict[int, int]:
-    """Start and end of each `name` element that holds no comment, CDATA or other element of that name.
+class PlainRuns:
+    """The `name` elements in data[start:end] that hold no comment, CDATA or other element of that name.
 
-    The data need not be well-formed. An entry is right only if a tag really starts at its key.
+    The data need not be well-formed. A run is right only if a tag really starts where it is asked for.
     """
-    buffer, size = Buffer(data + bytes(len(name) + 2)), len(data)
+
+    def __init__(self, data: bytes, start: int, end: int, name: bytes) -> None:
+        buffer = Buffer(memoryview(data)[start:end])
+        starts, ends = _plain_elements(buffer, name)
+        gaps = starts[1:] - ends[:-1]
+        is_last = np.append(gaps > _MAX_GAP, True)
+        gaps[is_last[:-1]] = 0
+        text = ~_IS_SPACE.take(buffer.at(ranges(ends[:-1], gaps)))
+        is_last[np.repeat(np.arange(len(gaps)), gaps)[text]] = True
+        self._starts: list[int] = (starts + start).tolist()
+        self._ends: list[int] = (ends + start).tolist()
+        self._lasts: list[int] = is_last.nonzero()[0].tolist()
+
+    def run_at(self, position: int) -> tuple[list[int], list[int]]:
+        """The starts and ends of the elements that follow one another from here, with only space between."""
+        first = bisect_left(self._starts, position)
+        if self._starts[first : first + 1] != [position]:
+            return [], []
+        end = self._lasts[bisect_left(self._lasts, first)] + 1
+        return self._starts[first:end], self._ends[first:end]
+
+
+def _plain_elements(buffer: Buffer, name: bytes) -> tuple[Positions, Positions]:
+    size = max(0, len(buffer.data) - len(name) - 1)
     following = buffer.bytes[1 : size + 1]
     # The name's last letter rules out nearly every other tag, and listing few positions is much quicker.
     letter = buffer.bytes[len(name) :] == name[-1]
@@ -61,20 +87,16 @@ def plain_elements(data: bytes, name: bytes) -> dict[int, int]:
     likely |= following == _QUERY
     likely &= buffer.bytes[:size] == _LESS
     marks = likely.nonzero()[0]
-    opens, closes, second = (
-        buffer.has_name(marks, name, 1),
-        buffer.has_name(marks, b"/" + name, 1),
-        following[marks],
-    )
-    stops = (opens | closes | (second == _BANG) | (second == _QUERY)).nonzero()[0]
+    opens, closes = buffer.has_name(marks, name, 1), buffer.has_name(marks, b"/" + name, 1)
+    stops = (opens | closes | (following[marks] == _BANG) | (following[marks] == _QUERY)).nonzero()[0]
     pairs = (opens[stops[:-1]] & closes[stops[1:]]).nonzero()[0]
-    starts, last = marks[stops[pairs]], marks[stops[pairs + 1]] + len(name) + 2
-    whole = buffer.at(last) == _GREATER
-    elements = dict(zip(starts[whole].tolist(), (last[whole] + 1).tolist(), strict=True))
-    for start in starts[whole & (buffer.at(starts, len(name) + 1) != _GREATER)].tolist():
-        if (tag := START_TAG.match(data, start)) and tag["empty"]:
-            del elements[start]
-    return elements
+    starts, lasts = marks[stops[pairs]], marks[stops[pairs + 1]] + len(name) + 2
+    is_plain = buffer.at(lasts) == _GREATER
+    with_attributes = (buffer.at(starts, len(name) + 1) != _GREATER).nonzero()[0]
+    for index, start in zip(with_attributes.tolist(), starts[with_attributes].tolist(), strict=True):
+        if (tag := START_TAG.match(buffer.data, start)) and tag["empty"]:
+            is_plain[index] = False
+    return starts[is_plain], lasts[is_plain] + 1
 
 
 class Tags(Buffer):
@@ -100,7 +122,7 @@ class Tags(Buffer):
         for index, start in zip(unparsed.tolist(), marks[unparsed].tolist(), strict=True):
             if start >= end and (match := _UNPARSED.match(self.data, start)):
                 end = match.end()
-                keep[index : index + self.data.count(b"<", start, end)] = False
+                keep[index : index + match[0].count(b"<")] = False
         return marks[keep]
 
     def _lasts(self, marks: Positions) -> Positions:
@@ -123,17 +145,21 @@ class Tags(Buffer):
         return self._levels[depth]
 
     @cached_property
-    def _colons(self) -> Positions:
-        return np.append(self.positions_of(b":"), len(self.data))
+    def _colons(self) -> Positions | None:
+        """For each tag, the position of its first ':', or the end of the data. None if no tag holds one."""
+        colons = self.positions_of(b":")
+        tags = self.starts.searchsorted(colons) - 1
+        inside = colons < self.lasts[tags]
+        if not inside.any():
+            return None
+        first = np.full(len(self.starts), len(self.data))
+        np.minimum.at(first, tags[inside], colons[inside])
+        return first
 
     def may_be_named(self, tags: Positions, local_name: bytes) -> Mask:
         """True for each start tag with this local name, whatever its prefix, and rarely for another."""
-        starts = self.starts[tags]
-        colons = self._colons[self._colons.searchsorted(starts)]
-        named, prefixed = self.has_name(starts, local_name, 1), colons < self.lasts[tags]
-        if prefixed.any():
-            named[prefixed] |= self.has_name(colons[prefixed], local_name, 1)
-        return named
+        named = self.has_name(self.starts[tags], local_name, 1)
+        return named if self._colons is None else named | self.has_name(self._colons[tags], local_name, 1)
 
 
 def ranges(starts: Positions, sizes: Positions) -> Positions:
