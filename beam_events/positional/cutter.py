@@ -117,7 +117,8 @@ def _check_opening(data: bytes, layout: Layout) -> int:
     bom = "\ufeff".encode(layout.block_encoding) if layout.block_encoding.startswith("utf") else b""
     if bom and data.startswith(bom):
         return len(bom)
-    wide_boms = as_seen(codecs.BOM_UTF16_LE), as_seen(codecs.BOM_UTF16_BE)
+    # UTF-16's own decoder makes nothing of these marks.
+    wide_boms = tuple(filter(None, map(as_seen, (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))))
     if layout.has_ascii_line_ends and (data.startswith(wide_boms) or _WIDE_TEXT.match(data)):
         raise UnreadableInput(f"it looks like UTF-16, not {layout.encoding}; set encoding in the layout")
     if data.startswith(as_seen(codecs.BOM_UTF8)):

@@ -120,9 +120,10 @@ class ArchiveRun(Run):
         reader, ready, refusals = self._reader(()), [], []
         for file in files:
             _, receipt = reader.survey(file)
-            if receipt.problem and not receipt.salvaged:
-                refusals.append(replace(receipt, checkpoints=()))
-            elif not is_growing(file) or any(each.records for each in receipt.checkpoints):
+            has_records = any(each.records for each in receipt.checkpoints)
+            if receipt.problem and not (receipt.salvaged and has_records):
+                refusals.append(replace(receipt, checkpoints=(), salvaged=False))
+            elif has_records or not is_growing(file):
                 ready.append(file.path)
             else:
                 tell(f"note: {file.path} is being written, and has no whole record yet")

@@ -1,5 +1,6 @@
 """One run of a job. It works in rounds, each a bounded Beam pipeline that ends in one commit."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Protocol, TypeVar
@@ -82,7 +83,8 @@ class Run:
             *self.job.own_files,
             *filter(None, [self.values["summary"], self.values["config"]]),
         ]
-        return match_files(self.values["input"], exclude=own_files)
+        own_paths = set(map(os.path.realpath, own_files))
+        return [file for file in match_files(self.values["input"], own_files) if file.path not in own_paths]
 
     def pending(self, files: Iterable[InputFile]) -> list[InputFile]:
         return list(self.ledger.pending(files, self.job.destinations))
