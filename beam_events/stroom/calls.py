@@ -66,9 +66,7 @@ def _check_can_work(use: _Use, names: frozenset[str], has_reference: bool) -> No
     if use.call.name in library.LOOKUPS and not has_reference:
         raise use.refusal("needs reference data, and none was given")
     if use.call.name == "get" and "put" not in names:
-        raise use.refusal(
-            "can read only what this stylesheet has put for the same record, and it puts nothing"
-        )
+        raise use.refusal("can read only what this stylesheet has put, and it puts nothing")
     if use.call.name == "format-date":
         for place, pattern in use.call.literals.items():
             try:

@@ -13,10 +13,11 @@ from lxml import etree
 
 from beam_events.accounting import Origin, Reject
 from beam_events.errors import ConfigError, UnreadableInput
-from beam_events.inputs.content import members, open_content
+from beam_events.inputs.content import members
 from beam_events.inputs.listing import is_remote, list_local
 from beam_events.inputs.meta import FEED, read_meta
-from beam_events.inputs.model import InputFile, Place, source_name
+from beam_events.inputs.model import InputFile, source_name
+from beam_events.stroom.rereading import read_batches
 from beam_events.stroom.tables import Series, Table, cut_ranges
 from beam_events.stroom.times import read_instant, standard_form
 from beam_events.units import KIB, MIB
@@ -76,7 +77,7 @@ class ReferenceData:
                 for member in members(raw):
                     source, meta = source_name(file.path, member), read_meta(file.path, member)
                     effective = _effective_time(meta)
-                    for batch in _batches(raw, member, file.size, source):
+                    for batch in _batches(raw, member, source):
                         self._count(batch)
                         for name, records, ranges in _by_map(batch):
                             draft = drafts[name, meta.get(FEED, "")][effective]
@@ -119,15 +120,11 @@ def _series(by_time: _Drafts) -> Iterator[Series]:
         yield (by_time[None].table(None),)
 
 
-def _batches(raw: BinaryIO, member: str, size: int, source: str) -> Iterator[Batch]:
-    xml, place = XmlFormat(block_size=256 * KIB), Place(1, 1)
-    with open_content(raw, member, size, xml.encoding_of) as content:
-        for block in xml.blocks(content):
-            for item in xml.parse(block, place, Origin(source), 0) if block.records else ():
-                if isinstance(item, Reject):
-                    raise ConfigError(f"{source}:{item.line}: {item.reason}")
-                yield item
-            place = Place(place.record + block.records, place.line + block.data.count(b"\n"))
+def _batches(raw: BinaryIO, member: str, source: str) -> Iterator[Batch]:
+    for item in read_batches(XmlFormat(block_size=256 * KIB), raw, member, Origin(source)):
+        if isinstance(item, Reject):
+            raise ConfigError(f"{source}:{item.line}: {item.reason}")
+        yield item
 
 
 def _by_map(batch: Batch) -> Iterator[tuple[str, list[bytes], list[tuple[int, int]]]]:

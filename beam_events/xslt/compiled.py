@@ -101,7 +101,14 @@ class Compiled:
 
     def give(self, name: str, value: object) -> None:
         """Sets a parameter of the library or the driver to a value that JSON can hold."""
-        self._set(name, self._saxon.parse_json(json_text=json.dumps(value)))
+        self._set(name, self._call("from-json", json.dumps(value)))
+
+    def _call(self, function: str, *arguments: Any) -> Any:
+        values = [
+            self._saxon.make_string_value(each, encoding="UTF-8") if isinstance(each, str) else each
+            for each in arguments
+        ]
+        return self._loader.call_function_returning_value(f"{{{LIBRARY}}}{function}", values)
 
     def _set(self, name: str, value: Any) -> None:
         for executable in (self._alone, self._together):
@@ -120,10 +127,7 @@ class Compiled:
                 count += len(table.documents)
                 for document in table.documents:
                     documents.add_xdm_item(self._parse(zlib.decompress(document).decode()))
-        texts = [self._saxon.make_string_value(text, encoding="UTF-8") for text in (name, json.dumps(layout))]
-        self._maps = self._loader.call_function_returning_value(
-            f"{{{LIBRARY}}}with-map", [self._maps, *texts, documents]
-        )
+        self._maps = self._call("with-map", self._maps, name, json.dumps(layout), documents)
         self._set("maps", self._maps)
 
     def run(self, document: str) -> Run:
@@ -136,15 +140,13 @@ class Compiled:
             error = self._explain(failure)
         return Run(output, error, self._take_notes(self._alone))
 
-    def run_batch(self, document: str) -> tuple[list[bytes | None] | None, list[Note]]:
-        """The output for each child of the root: None for one that failed, or None in all if the call did."""
-        token, outputs = self._token.encode(), None
+    def run_batch(self, document: str) -> tuple[list[bytes] | None, list[Note]]:
+        """The output for each child of the root, or None if any of them failed."""
+        outputs = None
         try:
-            pieces = _apply(self._together, self._parse(document)).split(b"<?%b?>" % token)[1:]
-            outputs = [None if piece.endswith(token) else piece for piece in pieces]
+            outputs = _apply(self._together, self._parse(document)).split(f"<?{self._token}?>".encode())[1:]
         except PySaxonApiError as failure:
             self._explain(failure)
-        self._log.truncate(0)
         return outputs, self._take_notes(self._together)
 
     def _parse(self, document: str) -> Any:

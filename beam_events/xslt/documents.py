@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from beam_events.stroom.memory import Memory
 from beam_events.xml.controls import as_xml_1_1
 from beam_events.xml.root import Root, declaration
 
@@ -18,6 +19,8 @@ class Documents(NamedTuple):
     stream: Mapping[str, Any] | None = None
     places: Sequence[tuple[int, int]] = ()
     """The record number and the line of each. Only the `stroom:` functions read these and `stream`."""
+    memory: Memory | None = None
+    """With this, each document sees what those before it put. Without it, each has only its own puts."""
 
     def text(self, indices: Sequence[int]) -> str:
         return for_saxon(self.root.wrap(self.bodies[index] for index in indices), self.has_controls).decode()
@@ -28,6 +31,7 @@ class Result(NamedTuple):
     """Without an XML declaration."""
     error: str | None
     messages: tuple[str, ...]
+    puts: tuple[tuple[str, str | None], ...] = ()
 
 
 def for_saxon(document: bytes, has_controls: bool) -> bytes:

@@ -19,7 +19,7 @@ def write_driver(stylesheet: Stylesheet, main: Path, token: str) -> Path:
     driver = parse(Path(__file__).with_suffix(".xsl").read_bytes().replace(b"TOKEN", token.encode()))
     modules = [*(library.modules() if stylesheet.functions else ()), main]
     driver[:0] = [etree.Element(f"{XSL}import", href=module.as_uri()) for module in modules]
-    for result in driver.iterfind(f"{XSL}function/{XSL}sequence"):
+    for result in driver.iterfind(f"{XSL}function[@cache]/{XSL}sequence"):
         result.set("select", "".join(_branches(stylesheet.date_patterns)) + "()")
     root = stylesheet.bundle.tree(stylesheet.path)
     if (mode := root.get("default-mode", "#unnamed").strip()) != "#unnamed":

@@ -6,14 +6,15 @@
   <xsl:param name="lib:marks-messages" select="false()"/>
   <xsl:mode name="lib:batch" visibility="public"/>
 
-  <!-- Runs the stylesheet on each record under its own copy of the root, and marks where each begins. -->
+  <!-- Runs the stylesheet on each record under its own copy of the root, and marks where each begins.
+       An error fails the whole call: Saxon's xsl:try does not always take back what was already written. -->
   <xsl:template match="/" mode="lib:batch">
     <xsl:variable name="root" select="*"/>
     <xsl:variable name="documents" as="document-node()*">
       <xsl:for-each select="$root/*">
         <xsl:variable name="record" select="."/>
         <xsl:document>
-          <xsl:copy select="$root" inherit-namespaces="no">
+          <xsl:copy select="$root">
             <xsl:copy-of select="@*, $record"/>
           </xsl:copy>
         </xsl:document>
@@ -25,12 +26,15 @@
       <xsl:if test="$lib:marks-messages">
         <xsl:message select="'TOKENrecord ' || ."/>
       </xsl:if>
-      <xsl:try>
-        <xsl:apply-templates select="$documents[current()]" mode="#default"/>
-        <xsl:catch><xsl:text>TOKEN</xsl:text></xsl:catch>
-      </xsl:try>
+      <xsl:apply-templates select="$documents[current()]" mode="#default"/>
     </xsl:for-each>
   </xsl:template>
+
+  <!-- saxonche's own parse_json leaves backslashes in strings. -->
+  <xsl:function name="lib:from-json" visibility="public">
+    <xsl:param name="text"/>
+    <xsl:sequence select="parse-json($text)"/>
+  </xsl:function>
 
   <!-- Saxon compiles a computed regex at each call, so the engine spells out those that it can foresee. -->
   <xsl:function name="lib:sort-by-known-pattern" cache="yes">

@@ -53,7 +53,8 @@ def _read_together(tag: bytes, documents: list[bytes], checker: Checker) -> list
     bodies = [document[len(tag) : -len(end_tag)] for document in documents]
     joined = b"".join((*bodies, end_tag))
     split, edges = Split(joined, root.name, final=True), list(accumulate(map(len, bodies), initial=0))
-    if split.problems or split.position != len(joined):
+    # With escaping disabled, a comment or an instruction could run from one output into the next.
+    if split.problems or split.position != len(joined) or b"<!--" in joined or b"<?" in joined:
         return []
     firsts = [bisect_right(split.ends, edge) for edge in edges]
     straddles = (

@@ -1,5 +1,6 @@
 """Runs documents in an engine: in batches where that changes nothing, and again once the library has answers."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from beam_events.stroom import answers, library, memory
@@ -16,6 +17,9 @@ _MAX_KEPT_ANSWERS = 1000
 _MAX_ROUNDS = 50
 _MAX_FAILED_CALLS = 3
 _LOADS = ("load", "load-quietly")
+# Under the driver's copy of the root, such an element would get the namespace back.
+_UNDECLARES = re.compile(rb"""xmlns[^\s=]*\s*=\s*(?:""|'')""")
+_UNSETTLED = Result(b"", f"the arguments of a stroom: function still change after {_MAX_ROUNDS} runs", ())
 
 
 class Runner:
@@ -26,6 +30,7 @@ class Runner:
         self._answers: dict[str, Answer] = {}
         self._marks_messages = False
         self._failed_calls = 0
+        self._last_gets: set[str] = set()
         if stylesheet.dictionaries:
             compiled.give("dictionaries", stylesheet.dictionaries)
 
@@ -33,43 +38,61 @@ class Runner:
         if documents.stream:
             self._compiled.give("stream", documents.stream)
         self._failed_calls = min(self._failed_calls, _MAX_FAILED_CALLS - 1)  # each request has one more try
+        if documents.memory:
+            return list(self._run_in_turn(documents, documents.memory))
+        alone = memory.Memory({}, is_whole=False)
         return [
-            result for indices in _slices(documents.bodies) for result in self._settle(documents, indices)
+            result
+            for indices in _slices(documents.bodies)
+            for result in self._settle(documents, indices, alone)
         ]
 
-    def _settle(self, documents: Documents, indices: range) -> list[Result]:
+    def _run_in_turn(self, documents: Documents, earlier: memory.Memory) -> Iterator[Result]:
+        for index in range(len(documents.bodies)):
+            (result,) = self._settle(documents, range(index, index + 1), earlier)
+            if (
+                len(earlier.values) + sum(key not in earlier.values for key, _ in result.puts)
+                > memory.MAX_KEYS
+            ):
+                result = Result(b"", f"stroom:put: an input may hold at most {memory.MAX_KEYS} keys", ())
+            earlier.values.update(result.puts)
+            yield result
+
+    def _settle(self, documents: Documents, indices: range, earlier: memory.Memory) -> list[Result]:
         """Runs each document until a run leaves no question open, and its gets saw the right values."""
         self._forget_answers()
         results: dict[int, Result] = {}
-        pending: dict[int, memory.Values] = {index: {} for index in indices}
+        # Most records get the keys that the one before did.
+        guess = {key: earlier.values.get(key) for key in self._last_gets}
+        pending = dict.fromkeys(indices, guess)
         for _ in range(_MAX_ROUNDS):
             wants: set[Note] = set()
             for index, run in self._attempt(documents, pending).items():
-                if asked := {note for note in run.notes if self._is_open(note)}:
+                if not run.notes:
+                    results[index] = Result(run.output, run.error, ())
+                elif asked := set(filter(self._is_open, run.notes)):
                     wants |= asked
                     continue
-                try:
-                    if (values := memory.corrected(pending[index], run.notes)) is not None:
-                        pending[index] = values
-                        continue
-                    results[index] = self._result(run)
-                except memory.Unrepeatable as refusal:
-                    results[index] = Result(b"", str(refusal), ())
+                else:
+                    try:
+                        if (values := memory.corrected(pending[index], run.notes, earlier)) is not None:
+                            pending[index] = values
+                            continue
+                        results[index] = self._result(run)
+                        self._last_gets = {text for kind, text in run.notes if kind == "get"}
+                    except memory.Unrepeatable as refusal:
+                        results[index] = Result(b"", str(refusal), ())
                 del pending[index]
             if not pending:
                 break
             self._provide(wants)
-        unsettled = Result(
-            b"",
-            f"the arguments of a stroom: function still change after {_MAX_ROUNDS} runs of the record",
-            (),
-        )
-        return [results.get(index, unsettled) for index in indices]
+        return [results.get(index, _UNSETTLED) for index in indices]
 
     def _attempt(self, documents: Documents, pending: dict[int, memory.Values]) -> dict[int, Run]:
         runs: dict[int, Run] = {}
-        if documents.may_batch and len(pending) > 1 and self._batching is not Batching.NEVER:
-            runs = self._run_together(documents, list(pending))
+        if documents.may_batch and self._batching is not Batching.NEVER:
+            indices = [index for index in pending if not _UNDECLARES.search(documents.bodies[index])]
+            runs = self._run_together(documents, indices) if len(indices) > 1 else {}
         for index in (index for index in pending if index not in runs):
             if self._needs_place:
                 number, line = documents.places[index]
@@ -80,7 +103,7 @@ class Runner:
         return runs
 
     def _run_together(self, documents: Documents, indices: list[int]) -> dict[int, Run]:
-        """Leaves out the records that must run alone, as one that fails must for the place of its error."""
+        """Nothing if the records must run alone, as they must if one fails."""
         if self._failed_calls >= _MAX_FAILED_CALLS:
             return {}
         outputs, notes = self._compiled.run_batch(documents.text(indices))
@@ -102,7 +125,6 @@ class Runner:
         return {
             index: Run(output, None, own)
             for index, output, own in zip(indices, outputs, by_record, strict=True)
-            if output is not None
         }
 
     def _is_open(self, note: Note) -> bool:
@@ -134,7 +156,8 @@ class Runner:
                 errors.append(f"stroom:{' '.join(text.split())}")
             elif kind in ("warn", "message"):
                 messages.append(text if kind == "message" else f"stroom:{text}")
-        return Result(run.output, errors[0] if errors else run.error, tuple(messages))
+        puts = tuple(memory.puts_in(run.notes).items())
+        return Result(run.output, errors[0] if errors else run.error, tuple(messages), puts)
 
 
 def _slices(bodies: Sequence[bytes]) -> Iterator[range]:

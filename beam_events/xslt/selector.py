@@ -10,6 +10,8 @@ from lxml import etree
 from beam_events.accounting import Measure
 from beam_events.routing import Selection
 from beam_events.stroom.facts import stream_facts
+from beam_events.stroom.history import History
+from beam_events.stroom.memory import Memory
 from beam_events.units import MIB
 from beam_events.xml.batch import Batch
 from beam_events.xml.parsing import Checker, parse
@@ -46,6 +48,8 @@ class XsltSelector:
         self._plans: dict[tuple[str, str], Plan | str] = {}
         self._verdicts: dict[tuple[Root, str], dict[bytes, _Verdict | None]] = {}
         self._cached_bytes = self._logged = 0
+        remembers = "get" in stylesheet.functions
+        self._history = History(self._run_in_turn, stylesheet.rereader) if remembers else None
 
     def select(self, batch: Batch, projector: Projector) -> Selection:
         selection = Selection(batch)
@@ -72,6 +76,8 @@ class XsltSelector:
         """The plan for the batch's first kind of record, or why there is none."""
         if not self._fast_path or batch.split_count > 1:
             return "split_count is above 1" if self._fast_path else "the fast path is switched off"
+        if self._history:
+            return "it keeps values with stroom:put"
         names = (str(batch.root.element().tag), record_tag)
         if names not in self._plans:
             if len(self._plans) > _MAX_PLANS:
@@ -107,8 +113,11 @@ class XsltSelector:
 
     def _run_whole(self, selection: Selection, groups: list[list[int]]) -> None:
         batch, retries = selection.batch, []
-        bodies = [b"".join([batch.records[index] for index in group]) for group in groups]
-        results = self._transform(batch, bodies, groups)
+        if self._history and batch.split_count == 1:
+            results = self._history.run(batch)
+        else:
+            bodies = [b"".join([batch.records[index] for index in group]) for group in groups]
+            results = self._transform(batch, bodies, groups)
         for group, result, output in zip(groups, results, read_results(results, Checker()), strict=True):
             if output.error and len(group) > 1:
                 retries += [[index] for index in group]  # to find the record at fault
@@ -122,7 +131,12 @@ class XsltSelector:
         if retries:
             self._run_whole(selection, retries)
 
-    def _transform(self, batch: Batch, bodies: list[bytes], groups: list[list[int]]) -> list[Result]:
+    def _run_in_turn(self, batch: Batch, memory: Memory) -> list[Result]:
+        return self._transform(batch, batch.records, [[index] for index in range(len(batch))], memory)
+
+    def _transform(
+        self, batch: Batch, bodies: Sequence[bytes], groups: list[list[int]], memory: Memory | None = None
+    ) -> list[Result]:
         """Runs the stylesheet on each body, which stands for the records at its group's indices."""
         if not bodies:
             return []
@@ -131,6 +145,7 @@ class XsltSelector:
             documents = documents._replace(
                 stream=stream_facts(batch.origin, self._stylesheet.pipeline),
                 places=[(batch.numbers[group[0]], batch.lines[group[0]]) for group in groups],
+                memory=memory,
             )
         return saxon.transform(self._stylesheet, documents)
 

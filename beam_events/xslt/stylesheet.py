@@ -17,8 +17,9 @@ from beam_events.xml.bundle import Bundle, locate
 from beam_events.xslt.batching import Batching, batching_of
 from beam_events.xslt.expressions import XSL as XSL
 
-if TYPE_CHECKING:  # reading reference data takes numpy, which an engine can do without
+if TYPE_CHECKING:  # reading files takes numpy, which an engine can do without
     from beam_events.stroom.reference import ReferenceData
+    from beam_events.stroom.rereading import Rereader
 
 _READS_FILES = re.compile(r"\b(?:doc|document|doc-available|json-doc|unparsed-text[\w-]*|transform)\s*\(")
 _READS_NAMED_FILE = re.compile(
@@ -32,7 +33,8 @@ class Stylesheet:
 
     These are its imports and includes, each file that a string in it or a parameter names, and
     `resources`, which is for files whose names it computes. `reference`, `pipeline` and the folder
-    `dictionaries` are for stroom:lookup, stroom:pipeline-name and stroom:dictionary.
+    `dictionaries` are for stroom:lookup, stroom:pipeline-name and stroom:dictionary. A stylesheet
+    that sees records as they were read needs `rereader` for stroom:get to reach all those before them.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Stylesheet:
         reference: "ReferenceData | None" = None,
         pipeline: str = "",
         dictionaries: str | None = None,
+        rereader: "Rereader | None" = None,
     ) -> None:
         self.bundle = Bundle()
         self.path = self.bundle.add(os.fspath(path), _imports)
@@ -60,6 +63,7 @@ class Stylesheet:
         """A package cannot be imported, so it gets neither the library nor batches."""
         self.functions = frozenset() if self.is_package else library_functions(trees, reference is not None)
         """The `stroom:` functions that it may call."""
+        self.rereader = rereader if "get" in self.functions else None
         self.date_patterns = date_patterns(trees) if self.functions else []
         self.batching = Batching.NEVER if self.is_package else batching_of(trees.values(), self.functions)
         reference = reference if self.functions & library.LOOKUPS else None

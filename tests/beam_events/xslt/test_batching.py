@@ -1,0 +1,118 @@
+"""Records that share a call to Saxon must fare exactly as they do alone."""
+
+import random
+import re
+
+import pytest
+
+from beam_events.xml.parsing import Checker
+from beam_events.xml.root import Root
+from beam_events.xslt import saxon
+from beam_events.xslt.batching import Batching
+from beam_events.xslt.documents import Documents, Result
+from beam_events.xslt.results import read_result, read_results
+from beam_events.xslt.stylesheet import Stylesheet
+from tests.beam_events.stroom.calling import each_record, module, value_of
+from tests.support import write
+
+ROOT = Root.of(b'<in xmlns="n" xmlns:p="q" p:v="1" xml:lang="en">')
+STREAM = {"meta": {"feed": "F"}, "created": "2026-01-01T00:00:00.000Z"}
+GLOBALS = {
+    "": "'plain'",
+    '<xsl:param name="g" select="1"/>': "$g",
+    '<xsl:variable name="g" select="string(/*/*/@n)"/>': "$g",
+    '<xsl:variable name="g"><k n="9"/></xsl:variable>': "(. | $g/*)/@n",
+    '<xsl:variable name="g"><xsl:message>once</xsl:message>1</xsl:variable>': "$g[current()/@n > 2]",
+    """<xsl:variable name="g" select="s:hash('x')"/>""": "$g",
+    """<xsl:variable name="g" select="s:log('ERROR', 'x')"/>""": "if (@n > 3) then $g else ()",
+    '<xsl:variable name="g"><xsl:try select="count(//*)"><xsl:catch>0</xsl:catch></xsl:try></xsl:variable>': "$g",
+    '<xsl:key name="k" match="*" use="@n"/>': "count(key('k', ('1', '2')))",
+    '<xsl:strip-space elements="*"/>': "count(node())",
+    '<xsl:output method="text" cdata-section-elements="e" indent="yes"/>': "'&'",
+}
+INSTRUCTIONS = [
+    *map(value_of, ["position(), last(), count(../*), count(preceding::*), /*/@*", "path(), lang('en')"]),
+    *map(value_of, ["sort(in-scope-prefixes(.))", "count(id('i1')), root() instance of document-node()"]),
+    *map(value_of, ["6 idiv xs:integer(@n)", "s:hash(@n), s:feed-name()", "s:format-date(@n, 'M')"]),
+    *map(value_of, ["if (@n = 2) then s:log('error', .) else s:log('warn', @n)", "string(/)", "base-uri()"]),
+    '<xsl:copy-of select="."/>',
+    '<xsl:number level="any"/>',
+    '<xsl:if test="@n = 1"><xsl:message><said n="{@n}"/></xsl:message></xsl:if>',
+    '<xsl:if test="@n = 3"><xsl:message terminate="yes">stop</xsl:message></xsl:if>',
+    '<xsl:if test="@n = 4">x<xsl:attribute name="late"/></xsl:if>',
+    '<xsl:if test="@n = 4"><xsl:text disable-output-escaping="yes">&lt;</xsl:text></xsl:if>',
+]
+FRAMES = [
+    '<xsl:template match="/*"><xsl:copy><xsl:copy-of select="@*"/><xsl:apply-templates/></xsl:copy></xsl:template>',
+    '<xsl:template match="/"><out n="{position()}{*/*/@n}"><xsl:apply-templates select="*/*[1]"/></out></xsl:template>',
+    '<xsl:template match="/*"><xsl:apply-templates select="*[@n != 1]"/></xsl:template>',
+    '<xsl:template match="/*[*/@n = 2]"><xsl:attribute name="top"/></xsl:template>',
+    '<xsl:template match="/*[*/@n &lt; 2]" mode="#all"><xsl:sequence select="1, 2"/></xsl:template>',
+]
+CONTENTS = [
+    "",
+    " <a/> ",
+    "é&#13;",
+    '<p:b xmlns="">x<c/></p:b>',
+    "<!--c--><?pi x?>",
+    '<a xml:id="i1"/>',
+    "&#1;",
+]
+
+
+def both_ways(sheet, bodies):
+    has_controls = any(b"&#1;" in body for body in bodies)
+    documents = Documents(ROOT, bodies, has_controls, True, STREAM)
+    return saxon.transform(sheet, documents), saxon.transform(sheet, documents._replace(may_batch=False))
+
+
+@pytest.mark.parametrize("seed", range(77))
+def test_batched_results_equal_those_of_single_runs(tmp_path, seed):
+    chance = random.Random(seed)
+    top, use = list(GLOBALS.items())[seed % len(GLOBALS)]
+    content = "".join(chance.sample(INSTRUCTIONS, 3)) + value_of(use)
+    frame = chance.choice(FRAMES[:2] * 2 + FRAMES)
+    body = f'{top}\n{frame}\n<xsl:template match="/*/*"><e>{content}</e></xsl:template>'
+    attributes = chance.choice(['version="3.0"', 'version="2.0"', 'version="3.0" default-mode="s:m"'])
+    sheet = Stylesheet(write(tmp_path / "main.xsl", module(body, attributes)), {"g": "given"})
+    for _ in range(2):
+        bodies = [f'<r n="{chance.randrange(6)}">{chance.choice(CONTENTS)}</r>'.encode() for _ in range(12)]
+        together, alone = both_ways(sheet, bodies)
+        assert together == alone
+        assert read_results(together, Checker()) == [read_result(each, Checker()) for each in alone]
+
+
+def test_records_do_share_a_call_and_its_parameters(tmp_path):
+    top = '<xsl:param name="p"/><xsl:variable name="tree"><a/></xsl:variable>'
+    sheet = each_record(tmp_path, value_of("$p, generate-id($tree)"), top, parameters={"p": "given"})
+    together, alone = both_ways(sheet, [b"<r/>"] * 3)
+    assert re.fullmatch(rb"<out><e>given \w+</e></out>", together[0].output)
+    assert (len(set(together)), len(set(alone))) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "top", "expected"),
+    [
+        (value_of("s:format-date(a)"), '<xsl:variable name="f" select="s:feed-name()"/>', Batching.ALWAYS),
+        ("", '<xsl:variable name="f" select="s:dictionary(\'d\')"/>', Batching.IF_SILENT),
+        (value_of("s:record-no()"), "", Batching.NEVER),
+        (value_of("document(a)"), "", Batching.NEVER),
+    ],
+)
+def test_what_the_analysis_allows(tmp_path, content, top, expected):
+    assert each_record(tmp_path, content, top).batching is expected
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        [b"<o><e></o>", b"<o></e></o>"],
+        [b"<o><!--</o>", b"<o>--><e/></o>"],
+        [b"<o><e/></o><o></o>", b"<o><e/></o>"],
+        [b"<o> </o>", b"<o><e/> <e/></o>", b"<o><!--c--></o>", b"<o/>", b"<o/>"],
+        [b"<o>text</o>", b"<o><e/></o>"],
+    ],
+)
+def test_outputs_read_together_cannot_mend_or_spoil_each_other(outputs):
+    results = [Result(output, None, ()) for output in outputs]
+    assert read_results(results, Checker()) == [read_result(each, Checker()) for each in results]
