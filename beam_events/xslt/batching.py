@@ -18,7 +18,9 @@ _SEE_THE_CALL = frozenset(
     "base-uri current-output-uri document-uri function-lookup load-xquery-module snapshot transform".split()
 )
 _INSTRUCTIONS = [XSL + name for name in ("accumulator", "evaluate", "global-context-item", "result-document")]
-_SERIALIZER_SETTINGS = {"build-tree", "disable-output-escaping", "item-separator", "use-character-maps"}
+_SERIALIZER_SETTINGS = frozenset(
+    "build-tree cdata-section-elements disable-output-escaping item-separator use-character-maps".split()
+)
 _MAY_SPEAK = [XSL + name for name in ("message", "assert", "apply-templates", "call-template")]
 _STANDARD = re.compile(r"$|http://www\.w3\.org/(2001/XMLSchema|2005/xpath-functions)")
 
