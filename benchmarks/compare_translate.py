@@ -68,7 +68,7 @@ def events_in(folder: Path) -> Events:
 
 def timed(name: str, command: list[object], out: Path, expected: Events) -> Measured:
     os.sync()
-    measured = measure(command, cwd=HERE.parent)
+    measured = measure(command, cwd=HERE.parent, stderr=subprocess.DEVNULL)
     if (found := events_in(out)) != expected:
         sys.exit(
             f"{name}: {(expected - found).total()} events are missing, and {(found - expected).total()} wrong"

@@ -53,6 +53,7 @@ class Ledger:
         self._state, self._log = str(state), Log(state / "ledger")
         self._paths: dict[str, _Known] = {}
         self._path_by_identity: dict[str, str] = {}
+        self._last_by_inode: dict[str, tuple[str, int]] = {}
         self._names: set[str] = set()
 
     @staticmethod
@@ -118,8 +119,7 @@ class Ledger:
 
     def with_history(self, file: InputFile) -> InputFile:
         known = self._paths.get(file.path, _Known())
-        # A renamed file brings its past along.
-        old_path = self._path_by_identity.get(file.identity, file.path)
+        old_path = self._earlier_path(file)
         inherited = self._paths[old_path].history if old_path != file.path else ()
         return replace(
             file,
@@ -128,6 +128,14 @@ class Ledger:
             job=self._state,
             is_unchanged=bool(file.stamp) and file.stamp == known.stamp,
         )
+
+    def _earlier_path(self, file: InputFile) -> str:
+        """A renamed file brings its past along. So does a log that grew before it was rotated."""
+        if file.identity in self._path_by_identity:
+            return self._path_by_identity[file.identity]
+        inode, size = _inode_and_size(file.identity)
+        path, earlier_size = self._last_by_inode.get(inode, (file.path, size))
+        return path if size > earlier_size else file.path
 
     def _apply(self, entry: Entry) -> None:
         self.length += 1
@@ -171,6 +179,13 @@ class Ledger:
             self.editions[stream] = max(edition, self.editions.get(stream, 0))
         if receipt.identity:
             self._path_by_identity[receipt.identity] = receipt.path
+            inode, size = _inode_and_size(receipt.identity)
+            self._last_by_inode[inode] = receipt.path, size
+
+
+def _inode_and_size(identity: str) -> tuple[str, int]:
+    inode, size, *_ = *identity.split(":"), "0"
+    return inode, int(size)
 
 
 @lru_cache(maxsize=64)

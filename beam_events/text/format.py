@@ -98,9 +98,9 @@ class TextFormat:
         siblings: dict[int, tuple[tuple[int, int], ...]] = {}
         tally = Tally(origin.input_id)
         for reject in rejects:
-            position, size, *resume = json.loads(reject.resume)
+            position, is_oversize, *resume = json.loads(reject.resume)
             siblings[position] = reject.delivered
-            if len(reject.data) < size:  # only the start of an oversize record was kept
+            if is_oversize:  # only its start was kept
                 yield replace(reject, origin=origin)
                 continue
             again = list(self.parser.reparse(reject.data, boundary := Boundary(*resume)))
@@ -173,7 +173,8 @@ def _with_visible_nuls(records: list[_Parsed], origin: Origin) -> list[bytes]:
 
 
 def _resume(item: _Item, position: int) -> str:
-    return json.dumps([position, item.end - item.start, *item.resume[:4]], separators=(",", ":"))
+    is_oversize = len(item.text) < item.end - item.start
+    return json.dumps([position, is_oversize, *item.resume[:4]], separators=(",", ":"))
 
 
 def _position(item: _Item, follows_line_end: bool) -> int:

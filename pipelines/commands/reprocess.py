@@ -47,6 +47,8 @@ def run(arguments: Sequence[str]) -> int:
         )
     if values["all"]:
         again = _show_rerun(history, wanted)
+        if history.job.pipeline == "translate":
+            print("They supersede the earlier output, and multigeo does not export them a second time.")
         if again and not (values["export_again"] or values["dry_run"]):
             raise ConfigError(
                 f"--all would export {counted(again, 'event')} again; add --export_again to go ahead"

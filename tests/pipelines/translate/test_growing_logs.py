@@ -19,6 +19,15 @@ def test_a_grown_log_is_read_on_with_its_headings(job):
     assert [(each["record"], each["line"]) for each in job.rejects()] == [(3, 4)]
 
 
+def test_a_log_that_grew_and_was_then_rotated(job):
+    job.log(HEADING + "1,AUS,80\n")
+    job.parse()
+    job.log("2,GBR,80\n").rename(job.logs / "a.log.1")
+    job.log(HEADING + "3,GBR,80\n")
+    assert [job.parse(), job.parse()] == [(2, 2, 0), (0, 0, 0)]
+    assert sorted(values_in(job.events)) == ["1,AUS,80", "2,GBR,80", "3,GBR,80"]
+
+
 def test_a_changed_splitter_does_not_move_the_place(job):
     job.log(HEADING + "#a\n#b\n1,AUS,80\n")
     job.parse()

@@ -81,6 +81,14 @@ def test_xml_records_are_replayed_through_the_chain(job):
     assert events_in(job.events) == ["1:old", "2:new"]
 
 
+def test_a_record_can_be_mended_in_its_reject(job):
+    job.log(HEADING + "1,AUS,eighty\n")
+    job.translate()
+    [path] = (job.events / "rejected").iterdir()
+    path.write_text(path.read_text().replace("1,AUS,eighty", "1,AUS,80"))
+    assert job.reprocess() == (1, 1, 0)
+
+
 def test_text_in_another_encoding(job):
     job.log(HEADING.encode() + b"\xe9,AUS,80\n2,AUS,80\n")
     assert job.translate() == (2, 1, 1)

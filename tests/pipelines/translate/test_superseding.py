@@ -7,7 +7,7 @@ from lxml import etree
 
 from pipelines import multigeo
 from pipelines.runtime.main import main
-from tests.support import SCHEMA, ready_files
+from tests.support import SCHEMA, ready_files, run_killed_at
 from tests.translating import CSV, HEADING, Job, events_in, to_events
 
 
@@ -144,6 +144,16 @@ def test_files_with_their_traces_stay_within_roll_size(job):
     job.rerun()
     assert job.forward() == (40, 0, 0)
     assert b"beam-events-trace" not in ready_files(job.out / "AUS")[0].read_bytes()
+
+
+@pytest.mark.parametrize("step", range(6, 30, 4))
+def test_a_rerun_that_is_killed(faulty, step):
+    run_killed_at(step, "pipelines.cli", "reprocess", "--output", faulty.events, "--all", "--export_again")
+    faulty.forward()
+    faulty.rerun()
+    faulty.forward()
+    assert events_in(faulty.events) == [f"{n}:new" for n in range(1, 6)]
+    assert [sorted(event[0] for event in events) for events in forwarded(faulty)] == [list("1234"), ["5"]]
 
 
 def test_a_trace_from_a_later_release_is_refused(faulty, capsys):
