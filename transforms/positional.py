@@ -40,6 +40,8 @@ class ParsePositional(beam.PTransform):
         self.layout = layout if isinstance(layout, Layout) else load_layout(os.fspath(layout))
         self._format = PositionalFormat(self.layout, growing)
         self._read = None if inputs is None else ReadFiles(self._format, inputs, **options)
+        if "encoding" in options:
+            raise ConfigError("set encoding in the layout, since its widths depend on it")
         if inputs is None and (options or growing):
             raise ConfigError(f"{', '.join(options) or 'growing'} is for reading files: give inputs")
         if inputs is None and (self.layout.header or self.layout.footer):
