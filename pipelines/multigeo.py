@@ -27,7 +27,7 @@ from pipelines.runtime.common import (
 from pipelines.runtime.job import FileJob, Program
 from pipelines.runtime.main import main
 from pipelines.runtime.options import Kind, Option, Values, from_yaml
-from pipelines.stroom_options import PARAMETERS, RESOURCES, STROOM_OPTIONS, feed, stylesheet_loader
+from pipelines.stroom_options import PARAMETERS, RESOURCES, STROOM_OPTIONS, StylesheetLoader, feed
 from transforms import RouteEvents, ValidateSchema
 
 NAME = "multigeo"
@@ -66,9 +66,13 @@ _DESTINATION_OPTIONS = (
 def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
     require(values, "output")
     own, own_files = _destinations(values, sections.get("destinations"))
-    load = stylesheet_loader(values, NAME)
+    format, loader = feed(XmlFormat(values["split_count"]), values), StylesheetLoader(values, NAME)
     route = RouteEvents(
-        {name: load(each["stylesheet"], each) for name, each in own.items() if "stylesheet" in each},
+        {
+            name: loader.load(each["stylesheet"], format, each)
+            for name, each in own.items()
+            if "stylesheet" in each
+        },
         {
             name: each.get("country", name)
             for name, each in own.items()
@@ -84,7 +88,7 @@ def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
     }
     validate = ValidateSchema(None, schemas)
     return FileJob(
-        feed(XmlFormat(values["split_count"]), values),
+        format,
         route.destinations,
         lambda events: events | "Select" >> route | "Validate" >> validate,
         encode_events,

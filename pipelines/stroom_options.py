@@ -1,11 +1,10 @@
 """The options of the pipelines that run stylesheets: what a feed says, and what `stroom:` functions read."""
 
-from collections.abc import Callable
-
 from beam_events.inputs.feed import Feed
 from beam_events.inputs.meta import FEED, overlay
 from beam_events.inputs.model import Format
 from beam_events.stroom.reference import ReferenceData
+from beam_events.stroom.rereading import Rereader
 from beam_events.units import parse_duration
 from beam_events.xslt.stylesheet import Stylesheet
 from pipelines.runtime.options import Kind, Option, Values
@@ -41,18 +40,20 @@ def feed(format: Format, values: Values) -> Feed:
     )
 
 
-def stylesheet_loader(values: Values, pipeline: str) -> Callable[[str, Values], Stylesheet]:
-    """The loader takes a path, and any parameters and resources that are for that stylesheet alone."""
-    reference = ReferenceData(values["reference"]) if values["reference"] else None
+class StylesheetLoader:
+    def __init__(self, values: Values, pipeline: str) -> None:
+        self._values, self._pipeline = values, values["pipeline_name"] or pipeline
+        self._reference = ReferenceData(values["reference"]) if values["reference"] else None
 
-    def load(path: str, own: Values) -> Stylesheet:
+    def load(self, path: str, reads: Format | None, own: Values) -> Stylesheet:
+        """`reads` is the inputs' format if it sees their records as read. `own` has options for it alone."""
+        values = self._values
         return Stylesheet(
             path,
             (values["parameters"] or {}) | own.get("parameters", {}),
             [*(values["resources"] or ()), *own.get("resources", ())],
-            reference=reference,
-            pipeline=values["pipeline_name"] or pipeline,
+            reference=self._reference,
+            pipeline=self._pipeline,
             dictionaries=values["dictionaries"],
+            rereader=Rereader(reads) if reads else None,
         )
-
-    return load

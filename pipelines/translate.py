@@ -34,7 +34,7 @@ from pipelines.runtime.console import OK
 from pipelines.runtime.job import FileJob, Program
 from pipelines.runtime.main import main
 from pipelines.runtime.options import Kind, Option, Values
-from pipelines.stroom_options import LAST_LINE_WAIT, STROOM_OPTIONS, feed, stylesheet_loader
+from pipelines.stroom_options import LAST_LINE_WAIT, STROOM_OPTIONS, StylesheetLoader, feed
 from transforms.translate import Translate
 
 NAME = "translate"
@@ -62,10 +62,11 @@ _EXAMPLES = files("pipelines") / "examples"
 
 def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
     require(values, "output")
-    format, load = feed(_format(values), values), stylesheet_loader(values, NAME)
-    translate = Translate(
-        [load(path, {}) for path in values["xslt"] or ()], schema_location(values["schema"])
-    )
+    format, loader = feed(_format(values), values), StylesheetLoader(values, NAME)
+    chain = [
+        loader.load(path, None if link else format, {}) for link, path in enumerate(values["xslt"] or ())
+    ]
+    translate = Translate(chain, schema_location(values["schema"]))
     return FileJob(
         format,
         ("",),

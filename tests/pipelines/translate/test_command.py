@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from pipelines import translate
+from pipelines import multigeo, translate
 from pipelines.runtime.main import main
 from tests.support import ready_files, run_module
-from tests.translating import HEADING, splitter, values_in, without_space
+from tests.translating import HEADING, events_in, splitter, to_events, values_in, without_space
 
 
 def canonical(path):
@@ -85,6 +85,22 @@ def test_fragments_go_under_the_root_of_their_wrapper(job):
         canonical(*ready_files(job.events))
         == b'<Events xmlns="e:3"><Event>1</Event><Event>3</Event></Events>'
     )
+
+
+def test_multigeo_has_reference_data_metadata_and_dictionaries(job):
+    example = Path(translate.__file__).parent / "examples" / "translate"
+    text = "stroom:lookup('HOST_TO_COUNTRY', 'lyon-01.example.org'), stroom:meta('Site'), stroom:dictionary('team')"
+    job.file(
+        "events/in.xml", '<records xmlns="records:2"><record><data name="id" value="1"/></record></records>'
+    )
+    arguments = [
+        *(f"--input={job.events}", f"--output={job.out}", "--schema=none", "--meta=Site=north"),
+        f"--routes=ALL={job.file('all.xsl', to_events(text))}",
+        f"--reference={example / 'host-countries.xml'}",
+        f"--dictionaries={job.file('words/team.txt', 'red').parent}",
+    ]
+    assert main(multigeo.PROGRAM, arguments) == 0
+    assert events_in(job.out / "ALL") == ["1:FRA north red"]
 
 
 def test_the_example_goes_on_to_files_for_each_country(tmp_path):

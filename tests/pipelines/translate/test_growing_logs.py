@@ -90,15 +90,18 @@ def test_watching_takes_a_waiting_line_without_a_further_change(job):
     job.log(HEADING + "1,AUS,80\n")
     options = "--schema=none --watch --settle=50ms --poll=50ms --frequency=50ms --last_line_wait=2s".split()
     places = [f"--input={job.logs}", f"--output={job.events}", f"--splitter={job.folder / 'splitter.xml'}"]
+    options += [f"--xslt={job.folder / 'a.xsl'}"]
     with subprocess.Popen(
         [sys.executable, "-m", "pipelines.translate", *places, *options], cwd=ROOT
     ) as process:
         try:
             for count, more in ((1, "2,GBR,80\n3,GBR,80"), (3, "")):
                 deadline = time.monotonic() + 60
-                while len(values_in(job.events)) < count and time.monotonic() < deadline:
+                while len(events_in(job.events)) < count and time.monotonic() < deadline:
                     time.sleep(0.05)
                 job.log(more)
         finally:
             process.send_signal(signal.SIGTERM)
-    assert (process.returncode, values_in(job.events)) == (0, ["1,AUS,80", "2,GBR,80", "3,GBR,80"])
+    assert (process.returncode, events_in(job.events)) == (0, ["1:old", "2:old", "3:old"])
+    # Events that waited in an open file have kept their traces.
+    assert [job.forward(), job.rerun(), job.forward()] == [(3, 3, 0), (3, 3, 0), (3, 0, 0)]

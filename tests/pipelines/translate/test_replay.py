@@ -89,6 +89,18 @@ def test_a_record_can_be_mended_in_its_reject(job):
     assert job.reprocess() == (1, 1, 0)
 
 
+def test_what_an_earlier_record_put_reaches_a_replay_and_a_grown_log(job):
+    text = "if (. = '1') then stroom:put('first', $country) else stroom:get('first')"
+    job.file("a.xsl", to_events(text))
+    job.log(HEADING + "1,AUS,80\n2,GBR,x\n")
+    job.translate()
+    job.log("3,GBR,80\n")
+    job.translate()
+    job.file("a.xsl", to_events(text, port="80"))
+    job.reprocess()
+    assert events_in(job.events) == ["1:", "3:AUS", "2:AUS"]
+
+
 def test_text_in_another_encoding(job):
     job.log(HEADING.encode() + b"\xe9,AUS,80\n2,AUS,80\n")
     assert job.translate() == (2, 1, 1)

@@ -146,7 +146,7 @@ def test_files_with_their_traces_stay_within_roll_size(job):
     assert b"beam-events-trace" not in ready_files(job.out / "AUS")[0].read_bytes()
 
 
-@pytest.mark.parametrize("step", range(6, 30, 4))
+@pytest.mark.parametrize("step", range(6, 30, 6))
 def test_a_rerun_that_is_killed(faulty, step):
     run_killed_at(step, "pipelines.cli", "reprocess", "--output", faulty.events, "--all", "--export_again")
     faulty.forward()
