@@ -8,7 +8,7 @@ from collections.abc import Callable
 from urllib.parse import unquote, unquote_plus
 
 from beam_events.errors import ConfigError
-from beam_events.stroom.date_reading import describe_day, describe_pattern
+from beam_events.stroom.date_reading import describe_day, describe_shape
 from beam_events.stroom.date_writing import describe_spelling
 from beam_events.stroom.times import Answer, warning
 
@@ -43,7 +43,7 @@ def answer(question: str) -> Answer:
 
 def is_about_dates(question: str) -> bool:
     """These questions are few, and come again and again."""
-    return question.partition(_SEPARATOR)[0] in ("pattern", "day", "spelling")
+    return question.partition(_SEPARATOR)[0] in ("shape", "day", "spelling")
 
 
 def _error(problem: str) -> Answer:
@@ -101,7 +101,7 @@ def _numeric_ipv6(text: str) -> Answer:
 
 
 _KINDS: dict[str, Callable[..., Answer]] = {
-    "pattern": describe_pattern,
+    "shape": describe_shape,
     "day": describe_day,
     "spelling": describe_spelling,
     "hash": _hash,

@@ -43,12 +43,6 @@ def library_functions(modules: Mapping[str, etree._Element], has_reference: bool
     return library.functions() if _names_functions_at_run_time(modules) else names & library.functions()
 
 
-def date_patterns(modules: Mapping[str, etree._Element]) -> list[str]:
-    """The patterns for reading dates that the calls spell out."""
-    calls = (use.call for use in _uses(modules) if use.call.name == "format-date")
-    return sorted({call.literals[1] for call in calls if 1 in call.literals})
-
-
 def _uses(modules: Mapping[str, etree._Element]) -> Iterator[_Use]:
     for module, tree in modules.items():
         for element in tree.iter("*"):

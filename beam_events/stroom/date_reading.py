@@ -1,12 +1,15 @@
 """The calendar's side of reading a date. The library adds the time of day to what is found here."""
 
 import calendar
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
+from itertools import groupby
 
-from beam_events.dates import MONTHS, WEEKDAYS, DatePattern, Section, Unit, find_zone, offset_seconds
+from beam_events.dates import MONTHS, WEEKDAYS, DatePattern, Literal, Unit, find_zone, offset_seconds
 from beam_events.stroom import times
 from beam_events.stroom.times import DAY, EPOCH, MILLISECOND, Answer, sunday_of
 
@@ -18,41 +21,58 @@ _STEPS_BACK = range(9)
 
 
 @lru_cache(maxsize=256)
-def _layout(text: str) -> tuple[DatePattern, list[int | None], list[int]]:
-    """The pattern, the groups of the clock fields that the library reads, and all the other groups."""
-    pattern = DatePattern.parse(text, lenient=True)
-    units = [field.unit for field in pattern.fields]
-    clock = [units.index(unit) + 1 if units.count(unit) == 1 else None for unit in _CLOCK]
-    return pattern, clock, [group for group in range(1, len(units) + 1) if group not in clock]
+def _compiled(pattern_text: str) -> tuple[DatePattern, re.Pattern[str], re.Pattern[str]]:
+    """The pattern, its expression, and that for a text whose digits have all become 0."""
+    pattern = DatePattern.parse(pattern_text, lenient=True)
+    tokens = (
+        Literal(re.sub("[1-9]", "0", each.text)) if isinstance(each, Literal) else each
+        for each in pattern.tokens
+    )
+    return pattern, re.compile(pattern.regex()), re.compile(replace(pattern, tokens=tuple(tokens)).regex())
 
 
-def describe_pattern(text: str) -> Answer:
-    """How to rewrite a date as `hour;minute;second;fraction;the other fields`."""
-    pattern, clock, others = _layout(text)
-    units = {field.unit for field in pattern.fields}
-    is_whole = units & {*_YEARS} and units & {Unit.MONTH, Unit.MONTH_NAME} and Unit.DAY in units
-    fields = [f"${group}" if group else "" for group in clock] + [",".join(f"${group}" for group in others)]
+def _found(pattern: DatePattern, match: re.Match[str]) -> list[tuple[Unit, int, int]]:
+    """The unit, the start and the end of each field that the text has."""
+    return [(field.unit, *match.span(group)) for group, field in enumerate(pattern.fields, 1) if match[group]]
+
+
+def describe_shape(pattern_text: str, shape: str) -> Answer:
+    """Where the clock is in a text of this shape. Empty if such a text is no date.
+
+    `clock` has the start and the length of each of its four fields, as XPath counts, then the length of the
+    text before it and the start of the text after it. `midnight` can stand in its place.
+    """
+    pattern, _, expression = _compiled(pattern_text)
+    if not (match := expression.fullmatch(shape)):
+        return {}
+    fields = _found(pattern, match)
+    units = [unit for unit, _, _ in fields]
+    runs = groupby(fields, lambda field: field[0] in _CLOCK and units.count(field[0]) == 1)
+    clock = next((list(run) for is_clock, run in runs if is_clock), [])
+    if re.search("[0-9]", pattern_text):  # `midnight` could not keep a literal digit
+        clock = []
+    places = {unit: (start + 1, end - start) for unit, start, end in clock}
+    start, end = (clock[0][1], clock[-1][2]) if clock else (0, 0)
+    is_whole = {*units} & {*_YEARS} and {*units} & {Unit.MONTH, Unit.MONTH_NAME} and Unit.DAY in units
     return {
-        # XPath's replace() refuses a pattern that can match nothing, so the library puts a mark first.
-        "regex": "^!" + pattern.regex()[1:],
-        "replacement": ";".join(fields),
-        "needs_base": not is_whole or Section.START in pattern.tokens,
+        "clock": [*(number for unit in _CLOCK for number in places.get(unit, (1, 0))), start, end + 1],
+        "midnight": shape[start:end],
+        "needs_base": not is_whole,
     }
 
 
-def describe_day(fields: str, base: str, zone_name: str, pattern_text: str) -> Answer:
-    """For each stretch of the day that `fields` name, the milliseconds to add to the time of day."""
-    pattern, _, others = _layout(pattern_text)
+def describe_day(base: str, zone_name: str, pattern_text: str, text: str) -> Answer:
+    """For each stretch of the day that `text` starts, the milliseconds to add to the time of day."""
+    pattern, expression, _ = _compiled(pattern_text)
     zone, answer = times.zone_or_utc(zone_name)
     written: dict[Unit, str] = {}
-    try:
-        for group, text in zip(others, fields.split(","), strict=False):
-            if text and written.setdefault(unit := pattern.fields[group - 1].unit, text) != text:
-                written[unit] = _repeated(unit, written[unit], text)
-        day = _Day(written, zone, times.read_instant(base) or EPOCH)
-        return answer | {"stretches": times.stretches(day.shift_at, DAY)}
-    except (ValueError, OverflowError) as error:
-        return times.warning(f"format-date: cannot read the fields {fields} of {pattern_text}: {error}")
+    with suppress(ValueError, OverflowError):
+        if match := expression.fullmatch(text):
+            for unit, start, end in _found(pattern, match):
+                written[unit] = _repeated(unit, written.get(unit, text[start:end]), text[start:end])
+            day = _Day(written, zone, times.read_instant(base) or EPOCH)
+            answer |= {"stretches": times.stretches(day.shift_at, DAY)}
+    return answer
 
 
 def _repeated(unit: Unit, first: str, second: str) -> str:
@@ -80,7 +100,7 @@ class _Day:
             if (instant := local.astimezone(UTC)) <= self._base:
                 break
         if self._weekday not in (None, day.isoweekday() % 7):
-            return {"problem": f"format-date: {day} is a {WEEKDAYS[day.weekday()]}, unlike the date's text"}
+            return {}
         return {"shift": (instant - EPOCH) // MILLISECOND - time_of_day}
 
     def _candidates(self) -> Iterator[date]:

@@ -50,13 +50,16 @@ def week_year(day: date) -> int:
 
 
 def stretches(at: Callable[[int], Answer], last: int) -> list[Answer]:
-    """Cuts the milliseconds from 0 to `last` wherever `at` changes. It must never change back."""
+    """Cuts the milliseconds from 0 to `last` wherever `at` changes. It must never change back.
+
+    The last stretch comes first.
+    """
     found, start, final = [], 0, at(last)
     while True:
         value = at(start)
         found.append({"from": start, **value})
         if value == final:
-            return found
+            return found[::-1]
         end = last
         while end - start > 1:
             middle = (start + end) // 2

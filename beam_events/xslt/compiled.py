@@ -144,7 +144,11 @@ class Compiled:
         """The output for each child of the root, or None if any of them failed."""
         outputs = None
         try:
-            outputs = _apply(self._together, self._parse(document)).split(f"<?{self._token}?>".encode())[1:]
+            output = _apply(self._together, self._parse(document))
+            # The head and the tail are the tags of the frame, if the records shared one.
+            head, *pieces, tail = output.split(f"<?{self._token}?>".encode())
+            empty = head and head[:-1] + b"/>"
+            outputs = [head + piece + tail if piece else empty for piece in pieces]
         except PySaxonApiError as failure:
             self._explain(failure)
         return outputs, self._take_notes(self._together)

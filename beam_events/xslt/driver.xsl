@@ -5,10 +5,24 @@
   <xsl:variable name="lib:token" select="'TOKEN'"/>
   <xsl:param name="lib:marks-messages" select="false()"/>
   <xsl:mode name="lib:batch" visibility="public"/>
+  <xsl:mode name="lib:frame" on-no-match="deep-skip"/>
+
+  <!-- Where the stylesheet has a frame, the engine makes this a test for the root that the frame matches. -->
+  <xsl:template match="/" mode="lib:batch">
+    <xsl:choose>
+      <xsl:when test="false()"><xsl:apply-templates select="*" mode="lib:frame"/></xsl:when>
+      <xsl:otherwise><xsl:call-template name="lib:copy-each"/></xsl:otherwise>
+    </xsl:choose>
+  </xsl:template>
+
+  <xsl:template name="lib:mark">
+    <xsl:processing-instruction name="TOKEN"/>
+    <xsl:if test="$lib:marks-messages"><xsl:message>TOKENrecord</xsl:message></xsl:if>
+  </xsl:template>
 
   <!-- Runs the stylesheet on each record under its own copy of the root, and marks where each begins.
        An error fails the whole call: Saxon's xsl:try does not always take back what was already written. -->
-  <xsl:template match="/" mode="lib:batch">
+  <xsl:template name="lib:copy-each">
     <xsl:variable name="root" select="*"/>
     <xsl:variable name="documents" as="document-node()*">
       <xsl:for-each select="$root/*">
@@ -22,24 +36,15 @@
     </xsl:variable>
     <!-- Made before any other tree, as a lone input is, so that they come first in document order. -->
     <xsl:for-each select="1 to count($documents)">
-      <xsl:processing-instruction name="TOKEN"/>
-      <xsl:if test="$lib:marks-messages">
-        <xsl:message select="'TOKENrecord ' || ."/>
-      </xsl:if>
+      <xsl:call-template name="lib:mark"/>
       <xsl:apply-templates select="$documents[current()]" mode="#default"/>
     </xsl:for-each>
+    <xsl:processing-instruction name="TOKEN"/>
   </xsl:template>
 
   <!-- saxonche's own parse_json leaves backslashes in strings. -->
   <xsl:function name="lib:from-json" visibility="public">
     <xsl:param name="text"/>
     <xsl:sequence select="parse-json($text)"/>
-  </xsl:function>
-
-  <!-- Saxon compiles a computed regex at each call, so the engine spells out those that it can foresee. -->
-  <xsl:function name="lib:sort-by-known-pattern" cache="yes">
-    <xsl:param name="text"/>
-    <xsl:param name="pattern"/>
-    <xsl:sequence select="()"/>
   </xsl:function>
 </xsl:stylesheet>

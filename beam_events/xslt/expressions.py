@@ -12,11 +12,11 @@ _EXPRESSION_ATTRIBUTES = frozenset(
     """select test match use value count from group-by group-adjacent group-starting-with group-ending-with
     key initial-value xpath context-item namespace-context with-params for-each-item for-each-source""".split()
 )
-_NAME = r"[^\W\d][\w.-]*"
+NAME = r"[^\W\d][\w.-]*"
 _TOKEN = re.compile(
     rf"""(?P<string>'(?:[^']|'')*'|"(?:[^"]|"")*")
-    |(?P<variable>\$\s*(?:{_NAME}:)?{_NAME})
-    |(?P<name>(?:Q\{{[^{{}}]*\}}|{_NAME}:)?{_NAME})
+    |(?P<variable>\$\s*(?:{NAME}:)?{NAME})
+    |(?P<name>(?:Q\{{[^{{}}]*\}}|{NAME}:)?{NAME})
     |\(:|:\)|\S""",
     re.VERBOSE,
 )
@@ -30,19 +30,20 @@ class Call(NamedTuple):
     """The arguments that are plain strings, by their place from 0."""
 
 
+def expressions_in(element: etree._Element, only: str | None = None) -> Iterator[list[re.Match[str]]]:
+    """The tokens in each of an element's own attributes and texts, or in the attribute `only`."""
+    is_instruction = str(element.tag).startswith(XSL)
+    for name, value in element.items():
+        if only in (None, name):
+            yield list(_tokens(value, is_instruction and name in _EXPRESSION_ATTRIBUTES))
+    for text in () if only else (element.text, *(child.tail for child in element)):
+        if text and "{" in text and _expands_text(element):
+            yield list(_tokens(text, False))
+
+
 def calls_in(element: etree._Element) -> Iterator[Call]:
     """The calls and the references to functions in an element's own attributes and text."""
-    is_instruction = str(element.tag).startswith(XSL)
-    texts = [
-        (value, is_instruction and name in _EXPRESSION_ATTRIBUTES) for name, value in element.attrib.items()
-    ]
-    texts += [
-        (text, False)
-        for text in (element.text, *(child.tail for child in element))
-        if text and "{" in text and _expands_text(element)
-    ]
-    for text, is_expression in texts:
-        tokens = list(_tokens(text, is_expression))
+    for tokens in expressions_in(element):
         for index, token in enumerate(tokens[:-1]):
             if token["name"] and (next_token := tokens[index + 1][0]) in ("(", "#"):
                 # After an arrow, the first argument stands before the name.

@@ -11,7 +11,7 @@ from lxml import etree
 
 from beam_events.errors import ConfigError
 from beam_events.stroom import library
-from beam_events.stroom.calls import date_patterns, library_functions
+from beam_events.stroom.calls import library_functions
 from beam_events.stroom.dictionaries import read_dictionaries
 from beam_events.xml.bundle import Bundle, locate
 from beam_events.xslt.batching import Batching, batching_of
@@ -64,7 +64,6 @@ class Stylesheet:
         self.functions = frozenset() if self.is_package else library_functions(trees, reference is not None)
         """The `stroom:` functions that it may call."""
         self.rereader = rereader if "get" in self.functions else None
-        self.date_patterns = date_patterns(trees) if self.functions else []
         self.batching = Batching.NEVER if self.is_package else batching_of(trees.values(), self.functions)
         reference = reference if self.functions & library.LOOKUPS else None
         self.maps = reference.maps if reference else None

@@ -48,36 +48,39 @@
     <xsl:param name="text" as="xs:string"/>
     <xsl:param name="pattern" as="xs:string"/>
     <xsl:param name="zone" as="xs:string"/>
-    <xsl:for-each select="lib:ask(('pattern', $pattern))[map:contains(., 'regex')]">
-      <xsl:variable name="known" select="lib:sort-by-known-pattern('!' || $text, $pattern)"/>
-      <xsl:variable name="sorted" select="if (exists($known)) then $known else replace('!' || $text, ?regex, ?replacement)"/>
-      <xsl:variable name="fields" select="if (starts-with($sorted, '!')) then () else tokenize($sorted, ';')"/>
-      <xsl:variable name="time" select="if (exists($fields)) then lib:time-of-day($fields) else ()"/>
+    <!-- Texts that differ only in their digits have their clock in the same place. -->
+    <xsl:variable name="shape" select="translate($text, '123456789', '000000000')"/>
+    <xsl:variable name="plan" select="lib:ask('shape&#xFDD0;' || $pattern || '&#xFDD0;' || $shape)"/>
+    <xsl:variable name="at" select="$plan?clock"/>
+    <xsl:if test="exists($at)">
+      <xsl:variable name="minute" select="number('0' || substring($text, $at(3), $at(4)))"/>
+      <xsl:variable name="second" select="number('0' || substring($text, $at(5), $at(6)))"/>
+      <xsl:variable name="time" as="xs:double" select="
+          ((number('0' || substring($text, $at(1), $at(2))) * 60 + $minute) * 60 + $second) * 1000
+          + (if ($at(8)) then number(substring(substring($text, $at(7), $at(8)) || '00', 1, 3)) else 0)"/>
+      <xsl:variable name="day" select="
+          lib:ask('day&#xFDD0;' || (if ($plan?needs_base) then $lib:stream?created else '')
+                  || '&#xFDD0;' || $zone || '&#xFDD0;' || $pattern || '&#xFDD0;'
+                  || substring($text, 1, $at(9)) || $plan?midnight || substring($text, $at(10)))"/>
+      <xsl:variable name="shift" select="$day ! lib:stretch(., $time)?shift"/>
       <xsl:sequence select="
-          if (empty($time))
-          then lib:tell('warn', 'format-date: cannot read ''' || $text || ''' as ' || $pattern) ! 0
-          else lib:ask(('day', $fields[5], if (?needs_base) then $lib:stream?created else '', $zone, $pattern))
-               ! lib:stretch(., $time)
-               ! (if (map:contains(., 'shift')) then xs:integer(?shift) + $time else lib:tell('warn', ?problem) ! 0)"/>
-    </xsl:for-each>
+          if (exists($shift) and $minute lt 60 and $second lt 60 and $time le 86400000) then xs:integer($shift + $time)
+          else $day ! lib:unreadable($text, $pattern)"/>
+    </xsl:if>
+    <xsl:sequence select="if (exists($plan) and empty($at) and empty($plan?problem)) then lib:unreadable($text, $pattern) else ()"/>
   </xsl:function>
 
-  <!-- Milliseconds since midnight, from the hour, the minute, the second and its fraction. -->
-  <xsl:function name="lib:time-of-day" as="xs:integer?">
-    <xsl:param name="fields" as="xs:string+"/>
-    <xsl:variable name="minute" select="xs:integer('0' || $fields[2])"/>
-    <xsl:variable name="second" select="xs:integer('0' || $fields[3])"/>
-    <xsl:variable name="time" select="
-        ((xs:integer('0' || $fields[1]) * 60 + $minute) * 60 + $second) * 1000
-        + xs:integer(substring($fields[4] || '000', 1, 3))"/>
-    <xsl:sequence select="if ($minute lt 60 and $second lt 60 and $time le 86400000) then $time else ()"/>
+  <xsl:function name="lib:unreadable" as="xs:integer?">
+    <xsl:param name="text" as="xs:string"/>
+    <xsl:param name="pattern" as="xs:string"/>
+    <xsl:sequence select="lib:tell('warn', 'format-date: cannot read ''' || $text || ''' as ' || $pattern) ! 0"/>
   </xsl:function>
 
   <!-- The part of a day that holds this time. A day has several where the clocks change, for example. -->
   <xsl:function name="lib:stretch" as="map(*)?">
     <xsl:param name="day" as="map(*)"/>
-    <xsl:param name="time" as="xs:integer"/>
-    <xsl:sequence select="$day?stretches?*[?from le $time][last()]"/>
+    <xsl:param name="time" as="xs:double"/>
+    <xsl:sequence select="head($day?stretches?*[?from le $time])"/>
   </xsl:function>
 
   <xsl:function name="lib:standard-time" as="xs:string?">
@@ -96,7 +99,8 @@
     <xsl:param name="pattern" as="xs:string"/>
     <xsl:param name="zone" as="xs:string"/>
     <xsl:variable name="time" select="($instant mod 86400000 + 86400000) mod 86400000"/>
-    <xsl:for-each select="lib:ask(('spelling', string($instant - $time), $zone, $pattern)) ! lib:stretch(., $time)">
+    <xsl:for-each select="
+        lib:ask(string-join(('spelling', $instant - $time, $zone, $pattern), '&#xFDD0;')) ! lib:stretch(., $time)">
       <xsl:variable name="nanoseconds" select="($time + xs:integer(?shift)) * 1000000"/>
       <xsl:sequence select="string-join(?pieces?* ! (if (. instance of map(*)) then lib:clock(., $nanoseconds) else .))"/>
     </xsl:for-each>

@@ -14,10 +14,9 @@
   </xsl:function>
 
   <!-- The answer, if the engine has given it. If not, the engine works it out and runs the record again.
-       Only the last part of a question may be arbitrary text. -->
+       U+FDD0 separates the parts of a question, and only the last may hold that character. -->
   <xsl:function name="lib:ask" as="map(*)?">
-    <xsl:param name="parts" as="xs:string*"/>
-    <xsl:variable name="question" select="string-join($parts, '&#xFDD0;')"/>
+    <xsl:param name="question" as="xs:string"/>
     <xsl:variable name="answer" select="$lib:answers($question)"/>
     <xsl:sequence select="
         if (empty($answer)) then lib:tell('ask', $question) ! map {}

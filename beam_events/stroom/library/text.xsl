@@ -10,7 +10,7 @@
     <xsl:sequence select="
         if (exists($bytes) and not($bytes > 255))
         then string((($bytes[1] * 256 + $bytes[2]) * 256 + $bytes[3]) * 256 + $bytes[4])
-        else lib:ask(('ipv6', string($address)))?text"/>
+        else lib:ask('ipv6&#xFDD0;' || $address)?text"/>
   </xsl:function>
 
   <xsl:function name="stroom:hex-to-dec" as="xs:string?">
@@ -49,7 +49,7 @@
   <xsl:function name="stroom:hex-to-string" as="xs:string?">
     <xsl:param name="hex" as="xs:string?"/>
     <xsl:param name="charset" as="xs:string?"/>
-    <xsl:sequence select="lib:ask(('hex', string($charset), string($hex)))?text"/>
+    <xsl:sequence select="lib:ask('hex&#xFDD0;' || $charset || '&#xFDD0;' || $hex)?text"/>
   </xsl:function>
 
   <xsl:function name="stroom:hash" as="xs:string?">
@@ -74,7 +74,7 @@
     <xsl:param name="text" as="xs:string?"/>
     <xsl:param name="algorithm" as="xs:string?"/>
     <xsl:param name="salt" as="xs:string?"/>
-    <xsl:sequence select="if ($text) then lib:ask(('hash', string($algorithm), $salt || $text))?text else ()"/>
+    <xsl:sequence select="if ($text) then lib:ask('hash&#xFDD0;' || $algorithm || '&#xFDD0;' || $salt || $text)?text else ()"/>
   </xsl:function>
 
   <!-- Form encoding differs from encode-for-uri in these three characters. -->
@@ -85,12 +85,12 @@
 
   <xsl:function name="stroom:decode-url" as="xs:string?">
     <xsl:param name="text" as="xs:string?"/>
-    <xsl:sequence select="$text ! (if (contains(., '%')) then lib:ask(('url', .))?text else translate(., '+', ' '))"/>
+    <xsl:sequence select="$text ! (if (contains(., '%')) then lib:ask('url&#xFDD0;' || .)?text else translate(., '+', ' '))"/>
   </xsl:function>
 
   <xsl:function name="stroom:parse-uri" as="document-node()?">
     <xsl:param name="text" as="xs:string?"/>
-    <xsl:for-each select="$text[.] ! lib:ask(('uri', .))?parts">
+    <xsl:for-each select="$text[.] ! lib:ask('uri&#xFDD0;' || .)?parts">
       <xsl:document>
         <xsl:for-each select="?*">
           <xsl:element name="{?1}" namespace="uri"><xsl:value-of select="?2"/></xsl:element>

@@ -25,7 +25,8 @@ def module(body, attributes='version="3.0"'):
 
 def each_record(folder, content, top="", **options):
     """A stylesheet that makes one event of `content` for each record."""
-    body = f'<xsl:template match="/*"><out><xsl:for-each select="*"><e>{content}</e></xsl:for-each></out></xsl:template>'
+    events = f'<xsl:for-each select="*"><e>{content}</e></xsl:for-each>'
+    body = f'<xsl:template match="/*"><out>{events}</out></xsl:template>'
     return Stylesheet(write(folder / "main.xsl", module(body + top)), **options)
 
 

@@ -72,7 +72,7 @@ def test_agrees_with_zoneinfo_around_the_clock_changes(tmp_path):
     chance, sydney, york = random.Random(1), ZoneInfo("Australia/Sydney"), ZoneInfo("America/New_York")
     days = [datetime(2021, month, day, tzinfo=sydney) for month, day in ((3, 14), (4, 3), (10, 2), (11, 7))]
     times = [chance.choice(days) + timedelta(seconds=chance.randrange(172_800)) for _ in range(400)]
-    call = "s:format-date(a, 'yyyy-MM-dd''T''HH:mm:ss', 'Australia/Sydney', 'yyyy-MM-dd hh:mm:ss a Z', 'America/New_York')"
+    call = f"s:format-date(a, 'yyyy-MM-dd''T''HH:mm:ss', '{sydney}', 'yyyy-MM-dd hh:mm:ss a Z', '{york}')"
     assert evaluate(tmp_path, call, [f"{time:%Y-%m-%dT%H:%M:%S}" for time in times]) == [
         f"{time.astimezone(UTC).astimezone(york):%Y-%m-%d %I:%M:%S %p %z}" for time in times
     ]

@@ -97,7 +97,9 @@ def test_control_characters_survive(tmp_path):
 
 def test_bitmaps(tmp_path):
     maps = reference(tmp_path, ("B", "0", "read"), ("B", "2", "run"), ("B", "31", "top"))
-    call = "string(s:bitmap-lookup('B', a)), string(s:bitmap-lookup('B', a, s:current-time(), true(), false(), ','))"
+    call = (
+        "string(s:bitmap-lookup('B', a)), string(s:bitmap-lookup('B', a, s:current-time(), true(), (), ','))"
+    )
     assert evaluate(tmp_path, call, ["7", "0x80000001", "0", "x"], reference=maps) == [
         "read run read,run", "read top read,top", " ", "rejected: stroom:bitmap-lookup: not a number: x",
     ]  # fmt: skip
@@ -156,9 +158,9 @@ def test_an_imported_lookup_without_reference_data_fails_only_when_reached(tmp_p
     shared = f"""<xsl:function name="s:find">{value_of("s:lookup('M', 'k')")}</xsl:function>"""
     write(tmp_path / "Shared.xsl", module(shared))
     found = evaluate(
-        tmp_path, "if (a = 'y') then s:find() else 'fine'", "ny", top='<xsl:import href="Shared"/>'
+        tmp_path, "if (a = 'y') then s:find() else 'ok'", "ny", top='<xsl:import href="Shared"/>'
     )
-    assert found == ["fine", "rejected: stroom:lookup needs reference data, and none was given"]
+    assert found == ["ok", "rejected: stroom:lookup needs reference data, and none was given"]
 
 
 @pytest.mark.parametrize(

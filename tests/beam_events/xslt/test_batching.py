@@ -10,6 +10,7 @@ from beam_events.xml.root import Root
 from beam_events.xslt import saxon
 from beam_events.xslt.batching import Batching
 from beam_events.xslt.documents import Documents, Result
+from beam_events.xslt.frame import find_frame
 from beam_events.xslt.results import read_result, read_results
 from beam_events.xslt.stylesheet import Stylesheet
 from tests.beam_events.stroom.calling import each_record, module, value_of
@@ -44,7 +45,7 @@ INSTRUCTIONS = [
 ]
 FRAMES = [
     '<xsl:template match="/*"><xsl:copy><xsl:copy-of select="@*"/><xsl:apply-templates/></xsl:copy></xsl:template>',
-    '<xsl:template match="/"><out n="{position()}{*/*/@n}"><xsl:apply-templates select="*/*[1]"/></out></xsl:template>',
+    '<xsl:template match="/"><o n="{position()}{*/*/@n}"><xsl:apply-templates select="*/*[1]"/></o></xsl:template>',
     '<xsl:template match="/*"><xsl:apply-templates select="*[@n != 1]"/></xsl:template>',
     '<xsl:template match="/*[*/@n = 2]"><xsl:attribute name="top"/></xsl:template>',
     '<xsl:template match="/*[*/@n &lt; 2]" mode="#all"><xsl:sequence select="1, 2"/></xsl:template>',
@@ -116,3 +117,54 @@ def test_what_the_analysis_allows(tmp_path, content, top, expected):
 def test_outputs_read_together_cannot_mend_or_spoil_each_other(outputs):
     results = [Result(output, None, ()) for output in outputs]
     assert read_results(results, Checker()) == [read_result(each, Checker()) for each in results]
+
+
+FRAME = '<xsl:template match="in"><out a="1" xmlns:k="k"> <xsl:apply-templates%s/> </out></xsl:template>'
+INSIDE = [
+    *map(value_of, ["position(), last(), *[last()]/name()", ".//*/name(), lang('en')", "s:log('warn', @n)"]),
+    *map(value_of, ["6 idiv xs:integer(@n)", "s:hash(@n)"]),
+    '<xsl:copy-of select="."/>',
+    '<xsl:apply-templates select="." mode="m"/>',
+]
+OUTSIDE = [
+    *map(
+        value_of,
+        ["count(../*)", "count(//*)", "1 and /*/*[2]", "count(root()/*/*)", "2 * /*/*[1]/@n", "path()"],
+    ),
+    *map(value_of, ["count(preceding-sibling :: *)", "count(ancestor::*/*)", "count(id('i1'))"]),
+    "<xsl:number/>",
+    '<x y="{count(/*/*)}"/>',
+]
+RIVALS = [
+    '<xsl:template match="r[1]">first</xsl:template>',
+    '<xsl:template match="r[last()]" mode="m">last</xsl:template>',
+    '<xsl:template match="r[@n idiv 1]" mode="m">nth</xsl:template>',
+    '<xsl:template match="in[r/@n = \'1\']/r" mode="m">sibling</xsl:template>',
+    "<xsl:template match=\"in[r/@n = '1']\"><other/></xsl:template>",
+    '<xsl:template match="x | *[r]" priority="1"><other/></xsl:template>',
+    '<xsl:template match="/"><top><xsl:apply-templates/></top></xsl:template>',
+]
+HARMLESS = [
+    "",
+    '<xsl:template match="node()" mode="m"><k/></xsl:template>',
+    '<xsl:template match="r[@n = \'2\']" priority="1"/>',
+    '<xsl:template match="r[a]" priority="2"><xsl:attribute name="onto-the-root"/></xsl:template>',
+]
+
+
+@pytest.mark.parametrize("seed", range(54))
+def test_records_share_a_tree_only_where_that_changes_nothing(tmp_path, seed):
+    chance = random.Random(seed)
+    tell = [*OUTSIDE, *RIVALS][seed // 3] if seed % 3 == 0 else ""
+    content = "".join(chance.sample(INSIDE, 2)) + tell * (tell in OUTSIDE)
+    frame = FRAME % chance.choice(["", ' select="r"'])
+    rules = f'<xsl:template match="r"><e>{content}</e></xsl:template>{chance.choice(HARMLESS)}'
+    attributes = f'version="{chance.choice("123")}.0" xpath-default-namespace="{"n" if seed % 7 else ""}"'
+    sheet = Stylesheet(
+        write(tmp_path / "main.xsl", module(frame + rules + tell * (tell in RIVALS), attributes))
+    )
+    assert (find_frame([sheet.bundle.tree(sheet.path)]) is None) == bool(tell)
+    for _ in range(2):
+        bodies = [f'<r n="{chance.randrange(9)}">{chance.choice(CONTENTS)}</r>'.encode() for _ in range(5)]
+        together, alone = both_ways(sheet, [*bodies, b"<s>text</s>", b"<s/>"])
+        assert together == alone
