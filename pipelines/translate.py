@@ -18,6 +18,7 @@ from beam_events.errors import ConfigError
 from beam_events.inputs.model import Format
 from beam_events.json_xml import JsonParser
 from beam_events.text.format import TextFormat
+from beam_events.units import MIB
 from beam_events.xml.fragments import FragmentFormat
 from beam_events.xml.reader import XmlFormat
 from pipelines import multigeo
@@ -62,7 +63,7 @@ _EXAMPLES = files("pipelines") / "examples"
 
 def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
     require(values, "output")
-    format, loader = feed(_format(values), values), StylesheetLoader(values, NAME)
+    format, loader = replace(feed(_format(values), values), range_size=MIB), StylesheetLoader(values, NAME)
     chain = [
         loader.load(path, None if link else format, {}) for link, path in enumerate(values["xslt"] or ())
     ]

@@ -69,6 +69,7 @@ class ReadFiles(beam.PTransform):
             | "Spread files" >> beam.Reshuffle()
             | "Survey" >> beam.FlatMap(_survey, reader)
             | "Spread ranges" >> beam.Reshuffle()
+            | "Unpack" >> beam.FlatMap(lambda share: share).with_output_types(Any)
             | "Read" >> apply_to(Range, lambda: reader.read)
         )
 
@@ -136,7 +137,8 @@ def _pending(inputs: Sequence[Any], state: Path | None, destinations: Sequence[s
 
 def _survey(file: Any, reader: FileReader) -> Iterable[Any]:
     ranges, receipt = reader.survey(file)
-    return [*ranges, receipt]
+    # Elements are dealt out in turn, so a receipt of its own could leave one worker with every range.
+    return [*([each] for each in ranges[:-1]), [*ranges[-1:], receipt]]
 
 
 def _open(path: str) -> BinaryIO:

@@ -26,6 +26,8 @@ class Feed:
     """How many seconds after a file's last change a doubtful last record is taken as it is."""
     is_live: bool = False
     """Files may be taken while they are written, so any record without its terminator is doubtful."""
+    range_size: int | None = None
+    """A smaller share for each worker than the usual one, where each byte is much work."""
 
     def __post_init__(self) -> None:
         try:

@@ -137,7 +137,7 @@ class FileReader:
         delivered = {name: count for name, count in survey.delivered().items() if name not in file.again_for}
         after = self._wanted_after(delivered)
         blocks = [block for block in survey.blocks if block.place.record + block.records - 1 > after]
-        count = -(-sum(block.size for block in blocks) // self.range_size)
+        count = -(-sum(block.size for block in blocks) // (self._feed.range_size or self.range_size))
         count = min(count, len(blocks), count if survey.seekable else _MAX_UNSEEKABLE_RANGES)
         source = source_name(file.path, checkpoint.member)
         for index in range(count):

@@ -61,7 +61,7 @@ class _Closed(io.BufferedIOBase):
     """The content, and then an end tag."""
 
     def __init__(self, content: BinaryIO, end_tag: bytes) -> None:
-        self._content, self._rest = content, io.BytesIO(b"\n" + end_tag)
+        self._content, self._rest = content, io.BytesIO(end_tag)
 
     def read(self, size: int | None = -1) -> bytes:
         return self._content.read(size or -1) or self._rest.read()
