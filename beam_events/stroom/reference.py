@@ -81,7 +81,8 @@ class ReferenceData:
                         self._count(batch)
                         for name, records, ranges in _by_map(batch):
                             draft = drafts[name, meta.get(FEED, "")][effective]
-                            document = for_saxon(batch.root.wrap(records), batch.has_controls)
+                            document = batch.root.wrap(records)
+                            document = for_saxon(document, batch.has_controls or not document.isascii())
                             draft.documents.append(zlib.compress(document, 1))
                             draft.ranges += ranges
         except UnreadableInput as error:

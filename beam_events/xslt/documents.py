@@ -34,5 +34,5 @@ class Result(NamedTuple):
     puts: tuple[tuple[str, str | None], ...] = ()
 
 
-def for_saxon(document: bytes, has_controls: bool) -> bytes:
-    return declaration(needs_1_1=True) + as_xml_1_1(document) if has_controls else document
+def for_saxon(document: bytes, needs_1_1: bool) -> bytes:
+    return declaration(needs_1_1=True) + as_xml_1_1(document) if needs_1_1 else document

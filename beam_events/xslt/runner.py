@@ -100,6 +100,9 @@ class Runner:
                     "record", {"number": str(number), "line": str(line), "values": pending[index]}
                 )
             runs[index] = self._compiled.run(documents.text([index]))
+            if runs[index].error and not (documents.has_controls or documents.text([index]).isascii()):
+                # Java knows the names that XML 1.0 has allowed since its fifth edition only as XML 1.1.
+                runs[index] = self._compiled.run(documents._replace(has_controls=True).text([index]))
         return runs
 
     def _run_together(self, documents: Documents, indices: list[int]) -> dict[int, Run]:
