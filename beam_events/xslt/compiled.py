@@ -47,6 +47,7 @@ _SERIALIZATION = {
     "doctype-system": "",
     "doctype-public": "",
 }
+_ALLOCATION_OVERHEAD = 32
 _IS_OUTAGE = re.compile(r"OutOfMemoryError|heap size exceeded")
 
 Note = tuple[str, str]
@@ -62,6 +63,8 @@ class Run(NamedTuple):
 class Compiled:
     def __init__(self, stylesheet: Stylesheet, folder: Path, log: IO[bytes]) -> None:
         self._log = log
+        self.leaked = 0
+        """About how many bytes saxonche has lost: it never frees the text of a message that is read."""
         self._token = "t" + secrets.token_hex(8)
         main, catalog = lay_out(stylesheet, folder)
         self._saxon = saxon = PySaxonProcessor(license=False)
@@ -172,7 +175,9 @@ class Compiled:
             return []
         notes = []
         for message in messages:
-            if (text := message.get_string_value(encoding="UTF-8")).startswith(self._token):
+            text = message.get_string_value(encoding="UTF-8")
+            self.leaked += len(text) + _ALLOCATION_OVERHEAD
+            if text.startswith(self._token):
                 kind, _, rest = text.removeprefix(self._token).partition(" ")
                 notes.append((kind, rest))
             else:

@@ -36,7 +36,7 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
                 reply = RuntimeError(f"Saxon failed: {error}")
             except Exception as error:  # raised again in the parent
                 reply = error
-            pickle.dump(reply, replies)
+            pickle.dump((reply, sum(runner.leaked for runner in runners.values())), replies)
             replies.flush()
 
 

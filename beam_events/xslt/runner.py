@@ -34,6 +34,10 @@ class Runner:
         if stylesheet.dictionaries:
             compiled.give("dictionaries", stylesheet.dictionaries)
 
+    @property
+    def leaked(self) -> int:
+        return self._compiled.leaked
+
     def run(self, documents: Documents) -> list[Result]:
         if documents.stream:
             self._compiled.give("stream", documents.stream)

@@ -13,15 +13,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from beam_events.errors import RunFailed
+from beam_events.units import MIB
 from beam_events.xslt.documents import Documents, Result
 from beam_events.xslt.stylesheet import Stylesheet
 
 _MAX_STYLESHEETS = 1000  # an engine never forgets one, so it is replaced after this many
+_MAX_LEAKED = 32 * MIB  # or once it has lost this much memory
 
 
 class _Engine:
     def __init__(self) -> None:
         self.known: set[str] = set()
+        self.leaked = 0
         search_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "beam_events.xslt.engine"],
@@ -38,7 +41,8 @@ class _Engine:
         try:
             pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
-            reply: list[Result] | Exception = pickle.load(self._process.stdout)
+            reply: list[Result] | Exception
+            reply, self.leaked = pickle.load(self._process.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
             raise RunFailed(
                 f"Saxon stopped, with status {self.close()}, while running {stylesheet.path}"
@@ -63,7 +67,7 @@ def transform(stylesheet: Stylesheet, documents: Documents | None) -> list[Resul
     except IndexError:
         engine = _Engine()
     reply = engine.ask(stylesheet, documents)
-    if len(engine.known) < _MAX_STYLESHEETS:
+    if len(engine.known) < _MAX_STYLESHEETS and engine.leaked < _MAX_LEAKED:
         _idle.append(engine)
     else:
         engine.close()

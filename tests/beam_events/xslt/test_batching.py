@@ -168,3 +168,12 @@ def test_records_share_a_tree_only_where_that_changes_nothing(tmp_path, seed):
         bodies = [f'<r n="{chance.randrange(9)}">{chance.choice(CONTENTS)}</r>'.encode() for _ in range(5)]
         together, alone = both_ways(sheet, [*bodies, b"<s>text</s>", b"<s/>"])
         assert together == alone
+
+
+def test_an_engine_is_replaced_before_its_messages_fill_memory(tmp_path, monkeypatch):
+    saxon.stop_engines()
+    monkeypatch.setattr(saxon, "_MAX_LEAKED", 500)
+    sheet = each_record(tmp_path, "<xsl:message>said</xsl:message>")
+    for count, engines_left in ((1, 1), (20, 0), (1, 1)):
+        results = saxon.transform(sheet, Documents(ROOT, [b"<r/>"] * count))
+        assert ([each.messages for each in results], len(saxon._idle)) == ([("said",)] * count, engines_left)
