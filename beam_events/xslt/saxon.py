@@ -41,12 +41,12 @@ class _Engine:
         try:
             pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
-            reply: list[Result] | Exception
-            reply, self.leaked = pickle.load(self._process.stdout)
+            answer: tuple[list[Result] | Exception, int] = pickle.load(self._process.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
             raise RunFailed(
                 f"Saxon stopped, with status {self.close()}, while running {stylesheet.path}"
             ) from error
+        reply, self.leaked = answer
         if not isinstance(reply, Exception):
             self.known.add(stylesheet.key)
         return reply
