@@ -34,10 +34,12 @@ class Origin:
     """The stream and the edition that events translated from this input are traced to."""
     traces: Traces | None = None
     """Where the records came from, if a translation wrote them."""
+    read_for: tuple[str, ...] = ()
+    """The destinations that the ledger will take to have these records, if the reader consulted one."""
 
     def wanted_after(self, destination: str) -> int | None:
         """The record after which `destination` takes this input, or None if it takes none of it."""
-        if self.replay and self.replay.destination not in (WHOLE_INPUT, destination):
+        if self.replay and destination not in self.replay.owed:
             return None
         return self.delivered.get(destination, 0)
 
@@ -47,7 +49,10 @@ class Replay:
     """Marks records that were rejected once and are being tried again."""
 
     destination: str | None
+    """The one that rejected them."""
     reject_ids: frozenset[str]
+    owed: frozenset[str]
+    """The destinations that take them now."""
     selected: bool = False
     """The records are a stylesheet's output, and must not pass through it again."""
 
@@ -99,7 +104,8 @@ class Retried:
     file: str
     reject_id: str
     input_id: str
-    destination: str | None
+    destinations: tuple[str, ...]
+    """Those that got the record. Empty if it still cannot be read."""
 
 
 class Measure(StrEnum):

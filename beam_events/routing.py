@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Protocol
 
 from beam_events.accounting import WHOLE_INPUT, Measure, Reject, Tally
+from beam_events.errors import ConfigError
 from beam_events.xml.batch import Batch
 from beam_events.xml.field import Field
 from beam_events.xml.projection import Projector
@@ -41,7 +42,7 @@ class Selection:
         self._has_controls |= has_controls
 
     def unclaimed(self) -> set[int]:
-        return set(range(len(self.batch))).difference(self._used, self.errors)
+        return set(range(len(self.batch))).difference(self._used)
 
     def batches(self, destination: str) -> Iterator[Batch]:
         batch = self.batch
@@ -108,8 +109,10 @@ class Router:
             yield from self._select(batch, tally)
         yield tally
 
-    def _select(self, batch: Batch, tally: Tally) -> Iterator[Batch | Reject]:
+    def _select(self, batch: Batch, tally: Tally) -> Iterator[Batch | Reject | Tally]:
+        self._check_destinations(batch)
         projector, unclaimed = Projector(batch.records), set(range(len(batch)))
+        failed: dict[int, str] = {}
         wants_leftover = self._leftover is not None and self._skipped(batch, self._leftover) < len(batch)
         for name, selector in self._selectors.items():
             destination = name or batch.destination or ""
@@ -117,6 +120,7 @@ class Router:
             if skipped == 0 or wants_leftover:
                 selection = selector.select(batch, projector)
                 unclaimed &= selection.unclaimed() if unclaimed else unclaimed
+                failed |= dict.fromkeys(selection.errors, destination)
             else:
                 unclaimed.clear()  # an earlier run counted them
             if 0 < skipped < len(batch):
@@ -124,13 +128,26 @@ class Router:
                 selection = selector.select(rest, Projector(rest.records))
             if skipped < len(batch):
                 yield from self._deliver(selection, destination, tally)
-        tally.add(WHOLE_INPUT, Measure.LEFTOVER, len(unclaimed))
+        tally.add(WHOLE_INPUT, Measure.LEFTOVER, len(unclaimed - failed.keys()))
         if wants_leftover and self._leftover is not None:
             skipped = self._skipped(batch, self._leftover)
             selection = Selection(batch.take(range(skipped, len(batch))))
-            if indices := [index - skipped for index in unclaimed if index >= skipped]:
-                selection.keep(indices, batch.root)
+            for index in sorted(unclaimed):
+                if index >= skipped and index in failed:
+                    reason = f"whether it is left over is unknown until the stylesheet of {failed[index]} passes it"
+                    selection.errors[index - skipped] = reason
+                elif index >= skipped:
+                    selection.keep([index - skipped], batch.root)
             yield from self._deliver(selection, self._leftover, tally)
+
+    def _check_destinations(self, batch: Batch) -> None:
+        """The ledger would mark a destination as served that gets nothing, or forget one that does."""
+        read_for, routed = set(batch.origin.read_for), {*self._selectors, *filter(None, [self._leftover])}
+        if batch.destination is None and read_for - {""} and "" not in routed and read_for != routed:
+            raise ConfigError(
+                f"the reader was given the destinations {sorted(read_for)}, but events are routed to "
+                f"{sorted(routed)}; give it all of these, and route them in one transform"
+            )
 
     @staticmethod
     def _skipped(batch: Batch, destination: str) -> int:
@@ -139,10 +156,12 @@ class Router:
         return len(batch) if after is None else bisect_right(batch.numbers, after)
 
     @staticmethod
-    def _deliver(selection: Selection, destination: str, tally: Tally) -> Iterator[Batch | Reject]:
+    def _deliver(selection: Selection, destination: str, tally: Tally) -> Iterator[Batch | Reject | Tally]:
         if selection.batch.destination != destination:
             tally.add(destination, Measure.READ, len(selection.batch))
         selection.tally(tally, destination)
         if selection.errors:
-            yield from replace(selection.batch, destination=destination).rejects(selection.errors, "select")
+            yield from replace(selection.batch, destination=destination).counted_rejects(
+                selection.errors, "select"
+            )
         yield from selection.batches(destination)

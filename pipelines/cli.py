@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if command in ("", "-h", "--help"):
         print("usage: beam-events COMMAND [--help]\n")
         print("\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items()))
-        print("\nTo run a pipeline: python -m pipelines.multigeo --help")
+        print("\nTo run a pipeline: python -m pipelines.NAME --help, with multigeo, translate or log_archive")
         return OK if command else MISUSED
     return exit_status(lambda: _run(command, rest))
 

@@ -28,7 +28,8 @@ from pipelines.runtime.job import FileJob, Program
 from pipelines.runtime.main import main
 from pipelines.runtime.options import Kind, Option, Values, from_yaml
 from pipelines.stroom_options import PARAMETERS, RESOURCES, STROOM_OPTIONS, StylesheetLoader, feed
-from transforms import RouteEvents, ValidateSchema
+from transforms.select import RouteEvents
+from transforms.validate import ValidateSchema
 
 NAME = "multigeo"
 OPTIONS = (

@@ -1,28 +1,31 @@
-"""The public PTransforms. docs/library.md shows how they compose."""
+"""The public PTransforms. docs/library.md shows how they compose.
 
-from beam_events.accounting import Reject
-from beam_events.delivery.settings import FileSettings
-from beam_events.xml.event import Event
-from beam_events.xslt.stylesheet import Stylesheet
-from transforms.events import FromEvents, KeepDestination, ToEvents, ToRejects
-from transforms.read import ReadXmlEvents
-from transforms.select import RouteEvents, SelectWithXslt, SplitByCountry
-from transforms.validate import ValidateSchema
-from transforms.write import WriteRollingFiles
+Each is imported on first use, so that a job on XML does not load the SQL libraries, nor the other way round.
+"""
 
-__all__ = [
-    "Event",
-    "FileSettings",
-    "FromEvents",
-    "KeepDestination",
-    "ReadXmlEvents",
-    "Reject",
-    "RouteEvents",
-    "SelectWithXslt",
-    "SplitByCountry",
-    "Stylesheet",
-    "ToEvents",
-    "ToRejects",
-    "ValidateSchema",
-    "WriteRollingFiles",
-]
+from importlib import import_module
+from typing import Any
+
+_NAMES_BY_MODULE = {
+    "beam_events.accounting": ("Reject",),
+    "beam_events.delivery.settings": ("FileSettings",),
+    "beam_events.xml.event": ("Event",),
+    "beam_events.xslt.stylesheet": ("Stylesheet",),
+    "transforms.events": ("FromEvents", "KeepDestination", "MapEvents", "ToEvents", "ToRejects"),
+    "transforms.parse": ("ReadJson", "ReadWithDataSplitter", "ReadXmlFragments"),
+    "transforms.positional": ("ParsePositional", "ToRows"),
+    "transforms.read": ("ReadXmlEvents",),
+    "transforms.select": ("RouteEvents", "SelectWithXslt", "SplitByCountry"),
+    "transforms.sql": ("WriteToSql",),
+    "transforms.translate": ("Translate",),
+    "transforms.validate": ("ValidateSchema",),
+    "transforms.write": ("WriteRollingFiles",),
+}
+_MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'transforms' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

@@ -19,7 +19,7 @@ from itertools import chain
 from pathlib import Path
 
 from beam_events import disk
-from beam_events.accounting import Measure, Tally
+from beam_events.accounting import WHOLE_INPUT, Measure, Tally
 from beam_events.delivery import names, rolling
 from beam_events.delivery.assembly import Namer, PlannedFile
 from beam_events.delivery.parts import Group, Part, traces_of, write_part
@@ -27,7 +27,7 @@ from beam_events.delivery.settings import Delivery
 from beam_events.delivery.staging import Staged
 from beam_events.delivery.superseding import Superseding
 from beam_events.errors import RunFailed
-from beam_events.ledger.entries import Commit, Completion, Entry, Held, Published
+from beam_events.ledger.entries import Commit, Completion, Entry, Held, Published, Resolved
 from beam_events.ledger.state import Ledger
 
 _WRITERS = min(8, 2 * (os.cpu_count() or 1))
@@ -84,16 +84,16 @@ class Committer:
         for receipt in chain.from_iterable(bundle.receipts for bundle in bundles):
             if receipt.revision not in (None, self._ledger.revision(receipt.path)):
                 raise RunFailed(
-                    f"another run has delivered {receipt.path} meanwhile, so this run delivers nothing"
+                    f"another run has delivered {receipt.path} meanwhile, or the reader and the writer "
+                    "have different state folders; this run delivers nothing"
                 )
 
     def _prepare(self, bundles: Sequence[Staged], keep_open: bool, merge_windows: bool) -> Commit:
         """Writes every file that the commit needs, and returns its intent."""
         now = time.time()
         superseding = Superseding(self._ledger, bundles)
-        bundles = (
-            deepcopy(bundles) if any(bundle.input_ids for bundle in bundles) else bundles
-        )  # Beam owns them
+        if any(bundle.input_ids for bundle in bundles):
+            bundles = deepcopy(bundles)  # sifting changes them, and they are Beam's
         exported = superseding.sift(bundles)
         arrived: dict[Group, list[Part]] = defaultdict(list)
         for bundle in bundles:
@@ -126,7 +126,11 @@ class Committer:
             files=[file.published() for file in files],
             closed=closed,
             held=held,
-            resolved=[(each.file, each.reject_id) for each in retried if each.reject_id not in unchanged],
+            resolved=[
+                Resolved(each.file, each.reject_id, each.destinations)
+                for each in retried
+                if each.reject_id not in unchanged
+            ],
             exported=exported,
             withdrawn=superseding.withdrawn_files(),
         )
@@ -166,7 +170,7 @@ class Committer:
             for name in commit.withdrawn:
                 Path(name).unlink(missing_ok=True)
             finished = [_publish(Path(file.staged), Path(file.finished)) for file in commit.files]
-            for folder in {path.parent for path in finished if path.parent.is_dir()}:
+            for folder in {path.parent for path in finished}:
                 disk.sync_folder(folder)
             self._ledger.append(Completion(list(map(str, finished))))
         if self._claims.exists():
@@ -192,6 +196,11 @@ def _publish(staged: Path, finished: Path) -> Path:
         except FileExistsError:
             continue
         except FileNotFoundError:
+            if not staged.parent.is_dir():
+                raise RunFailed(
+                    f"{staged.parent} is missing, and may hold files that are not yet published: "
+                    "mount it, or make it again if it was removed"
+                ) from None
             break  # published before a crash
         return finished.with_name(name)
     return finished
@@ -203,5 +212,6 @@ def _add_up(bundles: Sequence[Staged]) -> list[Tally]:
         for tally in bundle.tallies.values():
             total.tally(tally.input_id).merge(tally)
         for retried in bundle.retried:
-            total.tally(retried.input_id).add(retried.destination, Measure.RETRIED)
+            for destination in retried.destinations or [WHOLE_INPUT]:
+                total.tally(retried.input_id).add(destination, Measure.RETRIED)
     return list(total.tallies.values())

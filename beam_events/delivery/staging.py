@@ -63,8 +63,12 @@ class Stager:
                 self._staged.retried.append(element)
             case Reject():
                 self._add_reject(element)
-            case _:
+            case _ if hasattr(element, "origin"):
                 self._add_batch(element, window)
+            case _:
+                raise TypeError(
+                    f"the writer takes batches, not a {type(element).__name__}: apply FromEvents first"
+                )
 
     def _add_batch(self, batch: Any, window: tuple[int, int] | None) -> None:
         tally, destination = self._staged.tally(batch.origin.input_id), batch.destination or ""

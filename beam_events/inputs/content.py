@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import struct
 import sys
 import zipfile
 import zlib
@@ -27,6 +28,8 @@ MAX_EXPANSION = 1000
 _CHUNK = 256 * KIB
 _HEAD = KIB
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_LOCAL_HEADER = struct.Struct("<26xHH")  # ends with the lengths of the name and the extra field
+_ENCRYPTED = 1
 # By signature, not by name: Stroom adds no extension to the files that it compresses.
 _DECOMPRESSORS: dict[bytes | tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -40,16 +43,20 @@ _DAMAGE = (zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, gzip.
 SIDECAR_SUFFIXES = frozenset({".meta", ".met", ".hdr", ".header", ".mf", ".ctx", ".context"})
 """Stroom keeps a stream's metadata in files with these endings, beside its data."""
 
+Entry = zipfile.ZipInfo | None
+"""Where a member lies in its zip. None stands for a whole file."""
 
-def members(file: BinaryIO) -> list[str]:
-    """The names of the data files in a zip. Any other file has one member, named ''."""
+
+def members(file: BinaryIO) -> dict[str, Entry]:
+    """The data files in a zip, by name. Any other file has one member, named ''."""
     if not _head(file).startswith(_ZIP):
-        return [""]
+        return {"": None}
     with open_zip(file) as archive:
-        names = [info.filename for info in archive.infolist() if _is_data(info)]
-    if len(set(names)) < len(names):
+        entries = list(filter(_is_data, archive.infolist()))
+    by_name: dict[str, Entry] = {entry.filename: entry for entry in entries}
+    if len(by_name) < len(entries):
         raise UnreadableInput("the zip holds two members of the same name")
-    return names
+    return by_name
 
 
 def _is_data(info: zipfile.ZipInfo) -> bool:
@@ -73,7 +80,7 @@ def _head(stream: IO[bytes]) -> bytes:
 
 @contextmanager
 def open_content(
-    file: BinaryIO, member: str, size: int, encoding_of: Callable[[bytes], str | None]
+    file: BinaryIO, entry: Entry, size: int, encoding_of: Callable[[bytes], str | None]
 ) -> Iterator[BinaryIO]:
     """Opens one member of a file of `size` bytes. The stream is seekable only if it is the file itself.
 
@@ -82,8 +89,8 @@ def open_content(
     with ExitStack() as stack:
         stream: Any = file
         with explaining_damage():
-            if member:
-                stream = stack.enter_context(open_member(stack.enter_context(open_zip(file)), member))
+            if entry:
+                stream = stack.enter_context(_open_entry(file, entry))
             head = _head(stream)
             for signature, decompress in _DECOMPRESSORS.items():
                 if head.startswith(signature):
@@ -114,6 +121,21 @@ def _is_cut_in_head(stream: IO[bytes]) -> bool:
 def is_packed(content: BinaryIO) -> bool:
     """Compressed content shows by itself whether it is whole."""
     return isinstance(content, _ChunkStream) and content.is_packed
+
+
+def _open_entry(file: BinaryIO, entry: zipfile.ZipInfo) -> zipfile.ZipExtFile:
+    """ZipFile would read the whole table of contents again, for each of thousands of members."""
+    file.seek(entry.header_offset)
+    header = file.read(_LOCAL_HEADER.size)
+    if len(header) < _LOCAL_HEADER.size or not header.startswith(_ZIP):
+        raise zipfile.BadZipFile("a member is not where the table of contents says")
+    file.seek(sum(_LOCAL_HEADER.unpack(header)), io.SEEK_CUR)
+    if entry.flag_bits & _ENCRYPTED:
+        raise UnreadableInput("the zip member cannot be opened: it needs a password")
+    try:
+        return zipfile.ZipExtFile(file, "r", entry)
+    except NotImplementedError as error:
+        raise UnreadableInput(f"the zip member cannot be opened: {error}") from error
 
 
 def open_member(archive: zipfile.ZipFile, member: str) -> IO[bytes]:

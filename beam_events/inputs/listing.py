@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from beam_events.errors import ConfigError
 from beam_events.inputs.content import SIDECAR_SUFFIXES
+from beam_events.inputs.identity import identity_of
 from beam_events.inputs.model import InputFile
 
 _UNFINISHED_SUFFIXES = (".lock", ".tmp", ".part", ".partial", ".filepart", ".crdownload", ".swp", "~")
@@ -69,10 +70,9 @@ def describe(path: str) -> InputFile | None:
         status = os.stat(path)
     except FileNotFoundError:
         return None
-    identity = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
     # A copy can keep the size and the modification time, but not the time of the last change.
-    stamp = f"{identity}:{status.st_ctime_ns}"
-    file = InputFile(path, status.st_size, identity, stamp, modified=status.st_mtime)
+    stamp = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    file = InputFile(path, status.st_size, identity_of(path, status), stamp, modified=status.st_mtime)
     return file if stat.S_ISREG(status.st_mode) else None
 
 

@@ -1,5 +1,6 @@
 """Stroom's metadata for a stream: the `key:value` lines of a `.meta` file beside the data, or in its zip."""
 
+import errno
 import os
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
@@ -30,9 +31,16 @@ def read_meta(path: str, member: str = "", open_file: Opener = _open_local) -> d
     """What the `.meta` files say of a file, or of a member of a zip. Raises UnreadableInput."""
     meta: dict[str, str] = {}
     for name in _sidecar_names(path, (".meta",)):
-        with suppress(FileNotFoundError, IsADirectoryError), open_file(name) as file:
-            meta = _parse(file, name)
+        try:
+            with open_file(name) as file:
+                meta = _parse(file, name)
             break
+        except OSError as error:
+            if (
+                not isinstance(error, FileNotFoundError | IsADirectoryError)
+                and error.errno != errno.ENAMETOOLONG
+            ):
+                raise
     if not member:
         return meta
     with open_file(path) as raw, open_zip(raw) as archive:

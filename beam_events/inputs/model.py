@@ -34,7 +34,7 @@ class InputFile:
     path: str
     size: int
     identity: str = ""
-    """Survives a rename, and nothing else: inode, size and modification time."""
+    """Stays the same through renames and writes. A copy has its own."""
     stamp: str = ""
     """Changes whenever the file may have changed."""
     history: tuple[Checkpoint, ...] = ()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any
 
 from beam_events.accounting import WHOLE_INPUT, Measure, Reject, Replay, Retried, Tally
@@ -23,35 +22,34 @@ class RejectRun:
         return sum(len(each.reject.data) for each in self.filed)
 
     def read(self, format: Format) -> Iterator[Any]:
-        first = self.filed[0].reject
-        replay = Replay(first.destination, frozenset(each.id for each in self.filed), first.selected)
-        # Several rejects that were made from one record each hold that record. It is tried once.
-        rejects = [each.reject for each in self.filed]
-        rejects = (
-            rejects
-            if first.selected
-            else list({(each.record, each.resume): each for each in rejects}.values())
-        )
+        rejects, owed = [each.reject for each in self.filed], self.filed[0].owed
+        first = rejects[0]
+        replay = Replay(first.destination, frozenset(each.id for each in self.filed), owed, first.selected)
         traces = Traces.joined([reject.origin.traces for reject in rejects])
         origin = replace(first.origin, first_record=first.record, replay=replay, traces=traces)
-        yield from format.parse_again(rejects, origin)
-        yield from (Retried(each.file, each.id, origin.input_id, first.destination) for each in self.filed)
+        unreadable = set()
+        for item in format.parse_again(rejects, origin):
+            if isinstance(item, Reject) and item.destination is WHOLE_INPUT:
+                unreadable.add(item.record)
+            yield item
+        for each in self.filed:
+            is_unread = first.destination is WHOLE_INPUT and each.reject.record in unreadable
+            yield Retried(each.file, each.id, origin.input_id, () if is_unread else tuple(sorted(owed)))
         tally = Tally(origin.input_id)
         tally.add(WHOLE_INPUT, Measure.READ, len(rejects))
         yield tally
 
 
 def runs_of(rejects: Iterable[FiledReject]) -> Iterator[RejectRun]:
-    """Never parts the rejects of one record, which stand side by side in the files."""
     waiting: dict[object, list[FiledReject]] = {}
     size = 0
-    for (kind, record), siblings in groupby(rejects, lambda each: (_kind(each.reject), each.reject.record)):
-        if size > MIB or (kind in waiting and waiting[kind][-1].reject.record >= record):
+    for filed in rejects:
+        kind = (_kind(filed.reject), filed.owed)
+        if size > MIB or (kind in waiting and waiting[kind][-1].reject.record > filed.reject.record):
             yield from (RejectRun(tuple(run)) for run in waiting.values())
             waiting, size = {}, 0
-        for filed in siblings:
-            waiting.setdefault(kind, []).append(filed)
-            size += len(filed.reject.data)
+        waiting.setdefault(kind, []).append(filed)
+        size += len(filed.reject.data)
     yield from (RejectRun(tuple(run)) for run in waiting.values())
 
 

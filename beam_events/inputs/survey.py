@@ -10,7 +10,7 @@ import xxhash
 
 from beam_events.accounting import WHOLE_INPUT, Measure, Origin, Tally
 from beam_events.errors import CutShort, InputChanged, UnreadableInput
-from beam_events.inputs.content import is_packed, members, open_content, open_zip
+from beam_events.inputs.content import Entry, is_packed, members, open_content, open_zip
 from beam_events.inputs.feed import Feed
 from beam_events.inputs.meta import FEED, created_at, meta_in_zip, overlay, read_meta
 from beam_events.inputs.model import Block, Checkpoint, Ending, Format, InputFile, Place, Receipt, source_name
@@ -35,10 +35,14 @@ class Range:
 
     path: str
     size: int
-    member: str
+    entry: Entry
     origin: Origin
     blocks: tuple[BlockAddress, ...]
     blocks_in_file: int
+
+    @property
+    def member(self) -> str:
+        return self.entry.filename if self.entry else ""
 
 
 @dataclass(frozen=True)
@@ -60,8 +64,8 @@ class FileReader:
         salvaged, retry_at = 0, None
         try:
             with self.open_file(file.path) as raw:
-                for member, meta in self._members(raw, file).items():
-                    survey = self._survey_member(raw, file, member)
+                for member, entry, meta in self._members(raw, file):
+                    survey = self._survey_member(raw, file, member, entry)
                     if survey.failure:
                         problems.append(f"{member}: {survey.failure}" if member else str(survey.failure))
                         if not (self.salvage and isinstance(survey.failure, CutShort)):
@@ -73,7 +77,7 @@ class FileReader:
                     checkpoint = survey.checkpoint(file, member, self.destinations)
                     editions |= {(checkpoint.stream, checkpoint.edition), *survey.editions()}
                     checkpoints.append(checkpoint._replace(feed=meta.get(FEED)))
-                    ranges += self._ranges(file, survey, checkpoint, meta)
+                    ranges += self._ranges(file, entry, survey, checkpoint, meta)
         except UnreadableInput as failure:
             problems.append(str(failure))
         except (FileNotFoundError, PermissionError) as failure:
@@ -96,22 +100,24 @@ class FileReader:
     def _feed(self) -> Feed:
         return self.format if isinstance(self.format, Feed) else Feed(self.format)
 
-    def _members(self, raw: BinaryIO, file: InputFile) -> dict[str, dict[str, str]]:
+    def _members(self, raw: BinaryIO, file: InputFile) -> list[tuple[str, Entry, dict[str, str]]]:
         """Each member, with its metadata."""
         meta = overlay(
             {} if file.modified is None else created_at(file.modified),
             self._feed.meta,
             read_meta(file.path, open_file=self.open_file),
         )
-        if (names := members(raw)) == [""]:
-            return {"": meta}
+        if "" in (entries := members(raw)):
+            return [("", None, meta)]
         with open_zip(raw) as archive:
-            return {name: overlay(meta, meta_in_zip(archive, name)) for name in names}
+            return [
+                (name, entry, overlay(meta, meta_in_zip(archive, name))) for name, entry in entries.items()
+            ]
 
-    def _survey_member(self, raw: BinaryIO, file: InputFile, member: str) -> Outline:
+    def _survey_member(self, raw: BinaryIO, file: InputFile, member: str, entry: Entry) -> Outline:
         survey = Outline([checkpoint for checkpoint in file.history if checkpoint.member == member])
         try:
-            with open_content(raw, member, file.size, self.format.encoding_of) as content:
+            with open_content(raw, entry, file.size, self.format.encoding_of) as content:
                 survey.seekable = content.seekable()
                 for block in self.format.blocks(content):
                     if block.ending is not Ending.CLOSED and not is_packed(content):
@@ -132,7 +138,7 @@ class FileReader:
         return file.modified + wait if is_doubtful and abs(time.time() - file.modified) < wait else None
 
     def _ranges(
-        self, file: InputFile, survey: Outline, checkpoint: Checkpoint, meta: Mapping[str, str]
+        self, file: InputFile, entry: Entry, survey: Outline, checkpoint: Checkpoint, meta: Mapping[str, str]
     ) -> Iterator[Range]:
         delivered = {name: count for name, count in survey.delivered().items() if name not in file.again_for}
         after = self._wanted_after(delivered)
@@ -150,8 +156,9 @@ class FileReader:
                 meta=meta,
                 edition=(checkpoint.stream, checkpoint.edition),
                 traces=survey.traces_of(share),
+                read_for=() if file.revision is None else self.destinations,
             )
-            yield Range(file.path, file.size, checkpoint.member, origin, share, len(blocks))
+            yield Range(file.path, file.size, entry, origin, share, len(blocks))
 
     def _wanted_after(self, delivered: Mapping[str, int]) -> int:
         return min(delivered.get(destination, 0) for destination in self.destinations)
@@ -173,7 +180,7 @@ class FileReader:
         try:
             with (
                 self.open_file(part.path) as raw,
-                open_content(raw, part.member, part.size, self.format.encoding_of) as content,
+                open_content(raw, part.entry, part.size, self.format.encoding_of) as content,
             ):
                 position, ahead = 0, b""
                 for address in part.blocks:
@@ -188,7 +195,7 @@ class FileReader:
                         Block(data, address.records, address.context, ahead[: address.following]),
                         address.place,
                     )
-        except (UnreadableInput, FileNotFoundError, KeyError) as error:
+        except (UnreadableInput, FileNotFoundError) as error:
             raise changed from error
 
 

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -48,6 +49,14 @@ class Held(NamedTuple):
     part: Part
 
 
+class Resolved(NamedTuple):
+    """A reject that is settled for these destinations or, with none, that a new reject replaces."""
+
+    file: str
+    id: str
+    destinations: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Commit:
     """The intent to publish `files`. Once it is on disk, its inputs count as delivered."""
@@ -60,8 +69,7 @@ class Commit:
     closed: Sequence[Group] = ()
     """Groups whose earlier held records are in `files`, or held anew."""
     held: Sequence[Held] = ()
-    resolved: Sequence[tuple[str, str]] = ()
-    """The file and the id of each reject that is settled."""
+    resolved: Sequence[Resolved] = ()
     exported: Sequence[Exported] = ()
     withdrawn: Sequence[str] = ()
     """Finished files to remove, because all in them is superseded."""
@@ -81,6 +89,11 @@ class Job:
     pipeline: str
     options: dict[str, Any]
     feed: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """Jobs that share a ledger differ in this. A change in any other option is a fix to the same job."""
+        return repr((self.pipeline, self.feed, self.options.get("input"), self.options.get("config")))
 
 
 Entry = Commit | Completion | Job
@@ -107,7 +120,7 @@ def to_record(entry: Entry, relative: Relocate) -> Record:
             }
             for each in entry.held
         ],
-        "resolved": [{"file": relative(file), "id": reject_id} for file, reject_id in entry.resolved],
+        "resolved": [each._asdict() | {"file": relative(each.file)} for each in entry.resolved],
         "exported": [each._asdict() for each in entry.exported],
         "withdrawn": list(map(relative, entry.withdrawn)),
     }
@@ -137,7 +150,7 @@ def from_record(record: Record, absolute: Relocate) -> Entry:
             )
             for each in fields["held"]
         ],
-        [(absolute(each["file"]), each["id"]) for each in fields["resolved"]],
+        [Resolved(absolute(each["file"]), each["id"], each["destinations"]) for each in fields["resolved"]],
         [Exported(**each) for each in fields["exported"]],
         list(map(absolute, fields["withdrawn"])),
     )

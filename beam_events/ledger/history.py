@@ -10,6 +10,7 @@ from typing import NamedTuple
 from beam_events.accounting import WHOLE_INPUT, Reject, Tally
 from beam_events.delivery import reject_lines
 from beam_events.errors import ConfigError, RunFailed
+from beam_events.inputs.listing import is_remote
 from beam_events.inputs.model import Receipt, source_name
 from beam_events.ledger.entries import Commit, Completion, Job
 from beam_events.ledger.state import Ledger
@@ -27,12 +28,16 @@ class InputRecord:
     destinations: dict[str, None] = field(default_factory=dict)
     problem: str | None = None
     """Why it was not read, or was only salvaged."""
+    job: Job | None = None
+    """The one that last read it."""
 
 
 class FiledReject(NamedTuple):
     file: str
     id: str
     reject: Reject
+    owed: frozenset[str] = frozenset()
+    """The destinations that still lack the record."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ class Filter:
     reason: str | None = None
     since: float | None = None
     until: float | None = None
+    job: str | None = None
+    """The `key` of the job that read the input."""
 
     def takes_input(self, record: InputRecord) -> bool:
         names = (record.source, record.path, os.path.basename(record.path))
@@ -56,19 +63,17 @@ class Filter:
                 or any(name == each or fnmatchcase(name, each) for name in names for each in patterns)
             )
             and (not self.feed or any(fnmatchcase(record.feed or "", pattern) for pattern in self.feed))
+            and (self.job is None or (record.job is not None and record.job.key == self.job))
             and (self.since is None or record.read_at >= self.since)
             and (self.until is None or record.read_at < self.until)
         )
 
-    def takes_destination(self, destination: str | None) -> bool:
-        return not self.destination or (destination is not WHOLE_INPUT and destination in self.destination)
+    def takes_destination(self, destination: str) -> bool:
+        return not self.destination or destination in self.destination
 
     def takes_reject(self, reject: Reject) -> bool:
-        return (
-            self.takes_destination(reject.destination)
-            and (not self.stage or reject.stage in self.stage)
-            and (self.reason or "").casefold() in reject.reason.casefold()
-        )
+        has_reason = (self.reason or "").casefold() in reject.reason.casefold()
+        return has_reason and (not self.stage or reject.stage in self.stage)
 
 
 class History:
@@ -80,24 +85,30 @@ class History:
                 f"there is no ledger in {state}: give the --output or --state of an earlier run"
             )
         self.job: Job | None = None
+        self.jobs: dict[str, Job] = {}
+        """By key, the last options of each job that has used this ledger."""
         self.inputs: dict[str, InputRecord] = {}
         self.unread: dict[str, InputRecord] = {}
-        """By path, the files whose last reading failed."""
+        """By path, the files whose last reading failed, if they are still there."""
         self.open_records: dict[tuple[object, ...], int] = {}
         self.missing_files: list[str] = []
         self._reject_files: list[str] = []
-        self._resolved: set[tuple[str, str]] = set()
+        self._settled_for: dict[tuple[str, str], set[str]] = {}
+        self._replaced: set[tuple[str, str]] = set()
         self._first_valid_file: dict[tuple[str, str | None], int] = {}
         self._continued: dict[tuple[str, int], int] = {}
         last = Commit(0)
         for entry in Ledger(state).entries():
             if isinstance(entry, Job):
-                self.job = entry
+                self.job = self.jobs[entry.key] = entry
             elif isinstance(entry, Completion):
                 names = zip(last.files, entry.finished, strict=True)
                 self._reject_files += [name for file, name in names if file.destination is None]
             else:
                 self._add(last := entry)
+        self.unread = {
+            path: each for path, each in self.unread.items() if is_remote(path) or os.path.lexists(path)
+        }
 
     def _add(self, commit: Commit) -> None:
         for receipt in commit.receipts:
@@ -109,7 +120,11 @@ class History:
             del self.open_records[group]
         for held in commit.held:
             self.open_records[held.group] = self.open_records.get(held.group, 0) + held.part.records
-        self._resolved.update(commit.resolved)
+        for file, reject_id, destinations in commit.resolved:
+            if destinations:
+                self._settled_for.setdefault((file, reject_id), set()).update(destinations)
+            else:
+                self._replaced.add((file, reject_id))
 
     def _add_receipt(self, receipt: Receipt, time: float) -> None:
         feed = self.job.feed if self.job else None
@@ -122,13 +137,14 @@ class History:
             record = self.inputs.setdefault(key, InputRecord(source, receipt.path, feed, time, Tally(key)))
             record.source, record.path, record.feed = source, receipt.path, checkpoint.feed or feed
             record.problem = receipt.problem if receipt.salvaged else None
-            record.destinations |= dict.fromkeys(receipt.destinations)
+            record.job = self.job
             if checkpoint.continued:
                 self._continued[key, checkpoint.continued] = len(self._reject_files)
             if receipt.again_for:
                 # Only if no destination keeps its past are malformed records filed anew.
                 is_total = record.destinations.keys() <= set(receipt.again_for)
                 self._start_afresh(record.tally, [*receipt.again_for, *[WHOLE_INPUT] * is_total])
+            record.destinations |= dict.fromkeys(receipt.destinations)
 
     def _start_afresh(self, tally: Tally, destinations: Sequence[str | None]) -> None:
         """An input that is read again gets new counts and new rejects."""
@@ -152,9 +168,17 @@ class History:
                     self._first_valid_file.get((origin.input_id, filed.reject.destination), 0),
                     self._continued.get((origin.input_id, filed.reject.record), 0),
                 )
-                is_open = (file, filed.id) not in self._resolved and index >= first_valid
-                if is_open and wanted.takes_reject(filed.reject) and wanted.takes_input(record):
-                    yield filed
+                if index >= first_valid and wanted.takes_reject(filed.reject) and wanted.takes_input(record):
+                    owed = frozenset(filter(wanted.takes_destination, self._owed(filed, record)))
+                    yield from [filed._replace(owed=owed)] if owed else ()
+
+    def _owed(self, filed: FiledReject, record: InputRecord) -> set[str]:
+        """A record that could not be read is owed to every destination, also to one that is added later."""
+        if (filed.file, filed.id) in self._replaced:
+            return set()
+        destination = filed.reject.destination
+        owed = set(record.destinations or [""]) if destination is None else {destination}
+        return owed - self._settled_for.get((filed.file, filed.id), set())
 
 
 def _read_rejects(file: str) -> Iterator[FiledReject]:

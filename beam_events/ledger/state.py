@@ -1,6 +1,7 @@
 """What the ledger's entries add up to, for a job that must decide what is left to do."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -23,6 +24,9 @@ from beam_events.ledger.entries import (
     to_record,
 )
 from beam_events.ledger.log import Log
+
+_PACKING = re.compile(r"\.(gz|bz2|xz|zst)$")
+_ROTATION = re.compile(r"[.-]\d[\d-]*(\.(gz|bz2|xz|zst))?$")  # as in a.log.1 and a.log-20260301.gz
 
 
 @dataclass(slots=True)
@@ -53,7 +57,6 @@ class Ledger:
         self._state, self._log = str(state), Log(state / "ledger")
         self._paths: dict[str, _Known] = {}
         self._path_by_identity: dict[str, str] = {}
-        self._last_by_inode: dict[str, tuple[str, int]] = {}
         self._names: set[str] = set()
 
     @staticmethod
@@ -119,8 +122,7 @@ class Ledger:
 
     def with_history(self, file: InputFile) -> InputFile:
         known = self._paths.get(file.path, _Known())
-        old_path = self._earlier_path(file)
-        inherited = self._paths[old_path].history if old_path != file.path else ()
+        inherited = tuple(each for path in self._earlier_paths(file) for each in self._paths[path].history)
         return replace(
             file,
             history=known.history + inherited,
@@ -129,13 +131,15 @@ class Ledger:
             is_unchanged=bool(file.stamp) and file.stamp == known.stamp,
         )
 
-    def _earlier_path(self, file: InputFile) -> str:
-        """A renamed file brings its past along. So does a log that grew before it was rotated."""
-        if file.identity in self._path_by_identity:
-            return self._path_by_identity[file.identity]
-        inode, size = _inode_and_size(file.identity)
-        path, earlier_size = self._last_by_inode.get(inode, (file.path, size))
-        return path if size > earlier_size else file.path
+    def _earlier_paths(self, file: InputFile) -> list[str]:
+        """A renamed file brings its past along, and so does a rotated copy. Its content must still match."""
+        unrotated = _ROTATION.sub("", file.path)
+        paths = (self._path_by_identity.get(file.identity), unrotated, _PACKING.sub("", file.path))
+        return [
+            path
+            for path in dict.fromkeys(paths)
+            if file.identity and path and path in self._paths and path != file.path
+        ]
 
     def _apply(self, entry: Entry) -> None:
         self.length += 1
@@ -179,13 +183,6 @@ class Ledger:
             self.editions[stream] = max(edition, self.editions.get(stream, 0))
         if receipt.identity:
             self._path_by_identity[receipt.identity] = receipt.path
-            inode, size = _inode_and_size(receipt.identity)
-            self._last_by_inode[inode] = receipt.path, size
-
-
-def _inode_and_size(identity: str) -> tuple[str, int]:
-    inode, size, *_ = *identity.split(":"), "0"
-    return inode, int(size)
 
 
 @lru_cache(maxsize=64)

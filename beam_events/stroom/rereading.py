@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from beam_events.accounting import Origin, Reject
-from beam_events.inputs.content import open_content
+from beam_events.errors import UnreadableInput
+from beam_events.inputs.content import members, open_content
 from beam_events.inputs.model import Format, Place
 from beam_events.xml.batch import Batch
 
@@ -37,9 +38,11 @@ def read_batches(
     format: Format, raw: BinaryIO, member: str, origin: Origin, after: int = 0
 ) -> Iterator[Batch | Reject]:
     """The records whose number is above `after`. Raises UnreadableInput."""
+    if member not in (entries := members(raw)):
+        raise UnreadableInput(f"the zip has no member {member}")
     raw.seek(0, os.SEEK_END)
     place = Place(1, 1)
-    with open_content(raw, member, raw.tell(), format.encoding_of) as content:
+    with open_content(raw, entries[member], raw.tell(), format.encoding_of) as content:
         for block in format.blocks(content):
             if block.records and place.record + block.records - 1 > after:
                 yield from format.parse(block, place, origin, after)

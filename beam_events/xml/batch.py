@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
-from beam_events.accounting import Origin, Reject
+from beam_events.accounting import Measure, Origin, Reject, Tally
 from beam_events.xml.controls import holds_controls, mask_controls
 from beam_events.xml.root import Root, declaration
 
@@ -102,7 +102,7 @@ class Batch:
         return mask_controls(document) if self.has_controls else document
 
     def rejects(self, reasons: Mapping[int, str], stage: str) -> Iterator[Reject]:
-        """The rejects for the records at the given indices."""
+        """The rejects for the records at the given indices. A record whose outputs all fail is one reject."""
         made = Counter(self.numbers) if reasons else Counter()
         failed = Counter(self.numbers[index] for index in reasons)
         ordinals: Counter[int] = Counter()
@@ -111,6 +111,8 @@ class Batch:
             number, record = self.numbers[index], self.records[index]
             # Replaying the input record would double those of its outputs that passed.
             original = self._original(number) if failed[number] == made[number] else None
+            if original and ordinals[number]:
+                continue
             root, data = original or (self.root, record)
             yield Reject(
                 self.origin,
@@ -126,6 +128,15 @@ class Batch:
                 ordinal=ordinals[number],
             )
             ordinals[number] += 1
+
+    def counted_rejects(self, reasons: Mapping[int, str], stage: str) -> Iterator[Reject | Tally]:
+        """Like `rejects`. Outputs that now share a reject stop counting as added."""
+        rejects = list(self.rejects(reasons, stage))
+        yield from rejects
+        if len(rejects) < len(reasons):
+            tally = Tally(self.origin.input_id)
+            tally.add(self.destination, Measure.ADDED, len(rejects) - len(reasons))
+            yield tally
 
     def _original(self, number: int) -> tuple[Root, bytes] | None:
         if self.as_read is None or self.as_read.split_count > 1:

@@ -33,8 +33,3 @@ def as_xml_1_1(xml: bytes) -> bytes:
         return re.sub(_RESTRICTED, b" ", match[0])
 
     return _RESTRICTED_IN_CONTEXT.sub(escape, xml)
-
-
-def for_saxon(document: bytes, has_controls: bool) -> bytes:
-    """Saxon reads references to control characters only under an XML 1.1 declaration."""
-    return b'<?xml version="1.1"?>' + as_xml_1_1(document) if has_controls else document

@@ -1,12 +1,12 @@
 """A single event, for code that would rather not deal in batches."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from lxml import etree
 
-from beam_events.accounting import Origin, Reject
+from beam_events.accounting import Measure, Origin, Reject, Tally
 from beam_events.xml.batch import Batch
 from beam_events.xml.controls import mask_controls
 from beam_events.xml.parsing import parse
@@ -57,3 +57,17 @@ def batches_of(events: Iterable[Event]) -> Iterator[Batch | Reject]:
             first.destination,
         )
         yield from check_loose(batch, allows_controls=True)
+
+
+def map_events(batch: Batch, function: Callable[[Event], str | None]) -> Iterator[Batch | Reject | Tally]:
+    """Replaces each event by the XML that `function` gives for it. None counts as not selected."""
+    texts = {
+        index: text for index, event in enumerate(events_of(batch)) if (text := function(event)) is not None
+    }
+    tally, destination = Tally(batch.origin.input_id), batch.destination or ""
+    tally.add(destination, Measure.READ, len(batch) if batch.destination is None else 0)
+    tally.add(destination, Measure.NOT_SELECTED, len(batch) - len(texts))
+    yield tally
+    records = [text.strip().encode(errors="surrogatepass") for text in texts.values()]
+    mapped = replace(batch.take(list(texts)), records=records, destination=destination)
+    yield from check_loose(mapped, allows_controls=True)

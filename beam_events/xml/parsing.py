@@ -24,7 +24,8 @@ def new_parser(**options: Any) -> "etree.XMLParser[etree._Element]":
 
 
 def parse(document: bytes, **options: Any) -> etree._Element:
-    return etree.fromstring(document, new_parser(**options))
+    """For documents that a Checker has passed. It lets pass a namespace that is no valid URI, so this must too."""
+    return etree.fromstring(document, new_parser(recover=True, **options))
 
 
 class Checker:

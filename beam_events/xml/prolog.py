@@ -44,7 +44,7 @@ def encoding_of(head: bytes) -> str | None:
     name = declared[1].decode()
     try:
         is_wide = "<?xml".encode(name) != b"<?xml"
-    except LookupError as error:
+    except (LookupError, UnicodeError) as error:
         raise UnreadableInput(f"the declared encoding, {name}, is unknown") from error
     # The declaration was legible as single bytes, so a claim of UTF-16 is left over from another copy.
     return None if is_wide or codecs.lookup(name).name == "utf-8" else name
@@ -69,5 +69,9 @@ def read_prolog(data: bytes) -> Prolog:
 
 
 def check_root(root: Root) -> None:
+    if root.is_an_event:
+        raise UnreadableInput(
+            "its root is itself an <Event>; events must stand under a root such as <Events>"
+        )
     if error := Checker().first_error(root.wrap(())):
         raise UnreadableInput(f"the root element is malformed: {error}")

@@ -65,11 +65,7 @@ class XmlFormat:
             split = Split(data, start.root.name, final)
             if final and not split.closed:
                 raise _cut_short(start)
-            ends = (
-                split.ends
-                if split.closed
-                else split.ends[: len(split.ends) // self.split_count * self.split_count]
-            )
+            ends = split.ends if split.closed else self._whole_groups(split.ends[: split.settled()])
             done = yield from self._cut(data, ends, start, count)
             count += len(ends)
             if split.closed:
@@ -80,11 +76,19 @@ class XmlFormat:
             data = data[done:]
             if len(data) > MAX_RECORD_SIZE + _MAX_READ:
                 raise self._too_large(count + 1)
-            # Reading more each time keeps the cost of a large record in proportion to its size.
-            more = content.read(min(max(self.block_size, len(data)), _MAX_READ))
-            if not more and not end_tag.search(data):
-                raise _cut_short(start)
+            try:
+                # Reading more each time keeps the cost of a large record in proportion to its size.
+                more = content.read(min(max(self.block_size, len(data)), _MAX_READ))
+                if not more and not end_tag.search(data):
+                    raise _cut_short(start)
+            except CutShort:
+                held_back = [end - done for end in self._whole_groups(split.ends)[len(ends) :]]
+                yield from self._cut(data, held_back, start, count)
+                raise
             data, final = data + more, not more
+
+    def _whole_groups(self, ends: list[int]) -> list[int]:
+        return ends[: len(ends) // self.split_count * self.split_count]
 
     def _cut(
         self, data: bytes, ends: list[int], start: prolog.Prolog, before: int

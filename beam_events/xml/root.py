@@ -43,6 +43,11 @@ class Root:
     def namespaces(self) -> dict[bytes, bytes]:
         return {name: value for name, value in self.attributes if is_namespace_declaration(name)}
 
+    @property
+    def is_an_event(self) -> bool:
+        """The children of such a root are the parts of one event, and must not pass for events."""
+        return self.name.split(b":")[-1] == b"Event" and b"event-logging:3" in self.namespaces.values()
+
     def wrap(self, records: Iterable[bytes]) -> bytes:
         return b"".join((self.start_tag, *records, self.end_tag))
 

@@ -15,8 +15,11 @@ from beam_events.xml.tags import PlainRuns
 
 MAX_RECORD_SIZE = 32 * MIB
 _MAX_UNCLOSED_NAMES = 100  # each costs a search to the end of the buffer
+_MAX_HEADLESS = 64 * KIB  # how far back an end tag with no start tag reaches
 _WINDOW = 2 * MIB
 _WORTH_VECTORISING = 48 * KIB
+
+_HEADLESS = "this event has an end tag but no start tag"
 
 _SKIP_SPACE = re.compile(rb"[ \t\r\n]*").match
 _START = re.compile(rb"<(%b)(?=[\s/>])" % NAME)
@@ -51,6 +54,7 @@ class Split:
         self.closed = False
         """Whether the root's end tag was reached. If so, `position` is just after it."""
         self._data, self._root_name, self._final = data, root_name, final
+        self._usual_name = root_name.removesuffix(b"s") if root_name.endswith(b"s") else None
         self._unclosed: dict[bytes, set[int]] = {}
         self._no_closer_from: dict[bytes, int] = {}
         try:
@@ -60,7 +64,35 @@ class Split:
 
     def records(self) -> list[bytes]:
         data = self._data
-        return [data[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
+        records = [data[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
+        # Such a piece ends where the next starts: without the space, its last tag could read differently.
+        for index in self.problems:
+            records[index] = records[index].rstrip(SPACE)
+        return records
+
+    def settled(self) -> int:
+        """How many records no later byte can change. The last few may be parts of one that lost its start tag."""
+        return len(self.starts) if self.closed else self._first_loose(self.position)
+
+    def _first_loose(self, end: int) -> int:
+        """The index after the last piece that is an event: under <Events>, an <Event> or the remains of one."""
+        if not self._usual_name:
+            return len(self.starts)
+        first = len(self.starts)
+        while first and end - self.starts[first - 1] <= _MAX_HEADLESS:
+            start = _START.match(self._data, self.starts[first - 1])
+            if (start and start[1] == self._usual_name) or self.problems.get(first - 1) == _HEADLESS:
+                break
+            first -= 1
+        return first
+
+    def _take_headless(self, end: int) -> None:
+        first = self._first_loose(self.position)
+        self.position = self.starts[first] if first < len(self.starts) else self.position
+        for index in range(first, len(self.starts)):
+            self.problems.pop(index, None)
+        del self.starts[first:], self.ends[first:]
+        self._add(end, _HEADLESS)
 
     def _run(self) -> None:
         data, plain, window_end = self._data, None, 0
@@ -85,7 +117,6 @@ class Split:
     def _add(self, end: int, problem: str | None = None) -> None:
         if problem:
             self.problems[len(self.starts)] = problem
-            end = self.position + len(self._data[self.position : end].rstrip(SPACE))
         self.starts.append(self.position)
         self.ends.append(end)
         self.position = end
@@ -102,6 +133,9 @@ class Split:
         data, position = self._data, self.position
         if (end_tag := _END_TAG.match(data, position)) and end_tag[1] == self._root_name:
             self.position, self.closed = end_tag.end(), True
+            return
+        if end_tag and end_tag[1] == self._usual_name:
+            self._take_headless(end_tag.end())
             return
         opener = _OPENER.match(data, position)
         end = opener and self._unparsed_end(opener)

@@ -9,8 +9,11 @@ START_TAG = re.compile(
     rb"""<(?P<name>%b)(?P<attributes>(?:\s++%b\s*+=\s*+(?:"[^<"]*+"|'[^<']*+'))*+)\s*+(?P<empty>/?)>"""
     % (NAME, NAME)
 )
-UNPARSED = rb"<!--(?s:.*?)-->|<!\[CDATA\[(?s:.*?)\]\]>|<\?(?s:.*?)\?>"
-"""Comments, CDATA sections and processing instructions, in which nothing is a tag or a reference."""
+UNPARSED = rb"<!--(?s:.*?)(?:-->|\Z)|<!\[CDATA\[(?s:.*?)(?:\]\]>|\Z)|<\?(?s:.*?)(?:\?>|\Z)"
+"""Comments, CDATA sections and processing instructions, in which nothing is a tag or a reference.
+
+One that is never closed runs to the end, so that a search passes over it only once.
+"""
 
 
 def is_namespace_declaration(attribute: bytes) -> bool:

@@ -32,7 +32,7 @@ class Buffer:
         self.bytes = np.frombuffer(data, np.uint8)
 
     def positions_of(self, character: bytes) -> Positions:
-        return (self.bytes == ord(character)).nonzero()[0]
+        return np.flatnonzero(self.bytes == ord(character))
 
     def at(self, positions: Positions, offset: int = 0) -> NDArray[np.uint8]:
         """Past the end, this gives the last byte."""
@@ -164,4 +164,5 @@ class Tags(Buffer):
 
 def ranges(starts: Positions, sizes: Positions) -> Positions:
     """The numbers from each start up to start + size, one range after another."""
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    shifts: Positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return shifts + np.arange(len(shifts))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from beam_events.accounting import Reject
+from beam_events.accounting import Reject, Tally
 from beam_events.xml.batch import Batch
 from beam_events.xml.parsing import Checker
 from beam_events.xml.root import Root
@@ -24,12 +24,12 @@ class Validator:
         self._checkers: dict[str, Checker] = {}
         self._choices: dict[Root, str] = {}
 
-    def validate(self, batch: Batch) -> Iterator[Batch | Reject]:
+    def validate(self, batch: Batch) -> Iterator[Batch | Reject | Tally]:
         try:
             reasons = self._failures(batch, self._schema_for(batch.root))
         except NoSchema as error:
             reasons = dict.fromkeys(range(len(batch)), str(error))
-        yield from batch.rejects(reasons, "validate")
+        yield from batch.counted_rejects(reasons, "validate")
         if valid := batch.without(reasons):
             yield valid
 

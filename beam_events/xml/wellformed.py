@@ -8,6 +8,8 @@ from beam_events.xml.controls import holds_controls
 from beam_events.xml.parsing import Checker
 
 _FAN_OUT = 8
+# libxml2 stops at 2,048 levels. Checking from deeper down leaves room for later steps to wrap a record.
+_SPARE_LEVELS = 47
 
 
 def failures(records: Sequence[bytes], check: Callable[[Sequence[bytes]], str | None]) -> dict[int, str]:
@@ -28,10 +30,14 @@ def failures(records: Sequence[bytes], check: Callable[[Sequence[bytes]], str | 
 def check_well_formed(batch: Batch, allows_controls: bool) -> tuple[Batch, dict[int, str]]:
     """The batch, marked if it needs XML 1.1, and why each of its malformed records is so."""
     checker = Checker()
-    if not checker.first_error(batch.root.wrap(batch.records)):
+
+    def error_in(document: bytes) -> str | None:
+        return checker.first_error(b"".join((b"<_>" * _SPARE_LEVELS, document, b"</_>" * _SPARE_LEVELS)))
+
+    if not error_in(batch.root.wrap(batch.records)):
         return batch, {}
-    checked = replace(batch, has_controls=allows_controls and holds_controls(b"".join(batch.records)))
-    errors = failures(batch.records, lambda records: checker.first_error(checked.for_libxml2(records)))
+    checked = replace(batch, has_controls=allows_controls and any(map(holds_controls, batch.records)))
+    errors = failures(batch.records, lambda records: error_in(checked.for_libxml2(records)))
     return checked, {index: _explain(error, batch.records[index]) for index, error in errors.items()}
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import saxonche
 
-_KNOWN_BUILD = "saxonche.libs/libsaxonc-he-*.so.13.1.*"
+_KNOWN_BUILD = "saxonche.libs/libsaxonc-he-*.so.13.1.1"
 _ARGUMENTS = (b"saxon", b"-Xmn24m")
 
 

@@ -221,7 +221,7 @@ class _Walk:
         _refuse_children(scope.element)
         name = variable_name(scope.element.attrib["name"])
         for template in self._declarations.templates:
-            if template.get("name", "").strip() == name:
+            if variable_name(template.get("name", "")) == name:
                 self._run_template(Scope(template, self._globals), context)
 
     def _for_each(self, scope: Scope, context: _Context) -> None:

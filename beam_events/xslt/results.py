@@ -48,7 +48,11 @@ def _read_together(tag: bytes, documents: list[bytes], checker: Checker) -> list
         return [Output()] * len(documents) if set(documents) == {tag} else []
     root = Root.of(tag)
     end_tag = root.end_tag
-    if len(documents) == 1 or not all(document.endswith(end_tag) for document in documents):
+    if (
+        root.is_an_event
+        or len(documents) == 1
+        or not all(document.endswith(end_tag) for document in documents)
+    ):
         return []
     bodies = [document[len(tag) : -len(end_tag)] for document in documents]
     joined = b"".join((*bodies, end_tag))
@@ -89,6 +93,10 @@ def read_result(result: Result, checker: Checker) -> Output:
 
 def _read_document(document: bytes, checker: Checker) -> Output:
     prolog = read_prolog(document)
+    if prolog.root.is_an_event:
+        return Output(
+            error="the stylesheet's output is an <Event> with no root; it must copy or make <Events> too"
+        )
     split = Split(document[prolog.end :], prolog.root.name, final=True)
     if prolog.is_empty and MISCELLANY.fullmatch(document, prolog.end):
         return Output()

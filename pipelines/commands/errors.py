@@ -9,6 +9,7 @@ from beam_events.ledger.history import History
 from pipelines.commands.selection import (
     JSON,
     SELECTION_OPTIONS,
+    check_destinations_are_known,
     filter_of,
     report_missing_files,
     state_folder,
@@ -30,8 +31,9 @@ _VALUE = re.compile(r"""(\b(?:[Ee]lement|attribute|type|facet|column|pattern) '[
 def run(arguments: Sequence[str]) -> int:
     values = Parser("beam-events errors", __doc__, _OPTIONS).only_given(arguments)
     history, wanted = History(state_folder(values)), filter_of(values)
+    check_destinations_are_known(history, wanted)
     groups: dict[tuple[str, str | None, str], dict[str, Any]] = {}
-    for file, _, reject in history.open_rejects(wanted):
+    for file, _, reject, _ in history.open_rejects(wanted):
         key = (reject.stage, reject.destination, _VALUE.sub(lambda at: at[1] or "'...'", reject.reason))
         group = groups.setdefault(
             key, {"count": 0, "stage": key[0], "destination": key[1], "reason": key[2], "examples": []}

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from beam_events.accounting import WHOLE_INPUT, Measure
+from beam_events.accounting import Measure
 from beam_events.errors import ConfigError
 from beam_events.inputs.listing import describe, is_remote
 from beam_events.inputs.meta import overlay
@@ -15,9 +14,16 @@ from beam_events.inputs.model import InputFile
 from beam_events.inputs.replay import runs_of
 from beam_events.ledger.entries import Job
 from beam_events.ledger.history import FiledReject, Filter, History
-from pipelines.commands.selection import SELECTION_OPTIONS, filter_of, report_missing_files, state_folder
+from pipelines.commands.selection import (
+    SELECTION_OPTIONS,
+    check_destinations_are_known,
+    filter_of,
+    report_missing_files,
+    state_folder,
+)
 from pipelines.runtime.console import FAILED, OK, counted, print_table, tell
 from pipelines.runtime.options import Kind, Option, Parser, Values, overridden, with_defaults
+from pipelines.runtime.summary import Summary
 
 if TYPE_CHECKING:
     from pipelines.runtime.run import Run
@@ -41,6 +47,7 @@ def run(arguments: Sequence[str]) -> int:
     values = with_defaults(_OPTIONS, given)
     state, wanted = state_folder(values), filter_of(values)
     history = History(state)
+    check_destinations_are_known(history, wanted)
     if history.job is None:
         raise ConfigError(
             f"the ledger in {state} was not written by a packaged pipeline, so it records no options"
@@ -55,7 +62,20 @@ def run(arguments: Sequence[str]) -> int:
             )
     elif values["dry_run"]:
         _show_replay(history, wanted)
-    return OK if values["dry_run"] else _reprocess(history.job, values, overrides, state, wanted)
+    if values["dry_run"]:
+        return OK
+    return _reprocess(
+        _jobs_with_work(history, wanted, values["all"]) or [history.job], values, overrides, wanted
+    )
+
+
+def _jobs_with_work(history: History, wanted: Filter, is_rerun: bool) -> list[Job]:
+    if is_rerun:
+        records = list(filter(wanted.takes_input, history.inputs.values()))
+    else:
+        input_ids = {each.reject.origin.input_id for each in history.open_rejects(wanted)}
+        records = [record for key, record in history.inputs.items() if key in input_ids]
+    return [history.jobs[key] for key in dict.fromkeys(each.job.key for each in records if each.job)]
 
 
 def _show_replay(history: History, wanted: Filter) -> None:
@@ -83,22 +103,32 @@ def _show_rerun(history: History, wanted: Filter) -> int:
     return written.total()
 
 
-def _reprocess(job: Job, values: Values, arguments: Sequence[str], state: Path, wanted: Filter) -> int:
+def _reprocess(jobs: Sequence[Job], values: Values, arguments: Sequence[str], wanted: Filter) -> int:
+    """Jobs may share a ledger. Each takes its own inputs, with its own options."""
     from pipelines.runtime import main
 
-    program = import_module(f"pipelines.{job.pipeline}").PROGRAM
-    overrides, beam_arguments = main.parser_for(program).given(arguments)
+    state = state_folder(values)
     here = {"state": str(state)} | ({"output": values["output"]} if values["output"] else {})
-    run = main.prepare(program, overridden(program.options, job.options | here, overrides), beam_arguments)
+    prepared = []
+    for job in jobs:
+        program = import_module(f"pipelines.{job.pipeline}").PROGRAM
+        overrides, beam_arguments = main.parser_for(program).given(arguments)
+        given = overridden(program.options, job.options | here, overrides)
+        prepared.append((job, main.prepare(program, given, beam_arguments), overrides.get("meta", {})))
+    summary = Summary(list(dict.fromkeys(name for _, run, _ in prepared for name in run.job.destinations)))
     is_complete = True
-    with run.alone():
-        history = History(state)  # as it is now that no other run can change it
-        if values["all"]:
-            is_complete = _rerun(run, history, wanted)
-        else:
-            rejects = _routable(history.open_rejects(wanted), run.job.destinations)
-            run.replay(runs_of(_with_meta(rejects, overrides.get("meta", {}))))
-            report_missing_files(history)
+    for job, run, meta in prepared:
+        run.summary, own = summary, replace(wanted, job=job.key)
+        with run.alone():
+            history = History(state)  # as it is now that no other run can change it
+            if values["all"]:
+                run.record(job)
+                is_complete &= _rerun(run, history, own)
+            else:
+                run.replay(
+                    runs_of(_with_meta(_routable(history.open_rejects(own), run.job.destinations), meta))
+                )
+    report_missing_files(history)
     status = main.finish(run)
     return status if is_complete else FAILED
 
@@ -112,12 +142,11 @@ def _with_meta(rejects: Iterator[FiledReject], meta: Mapping[str, str]) -> Itera
 
 def _routable(rejects: Iterator[FiledReject], destinations: Sequence[str]) -> Iterator[FiledReject]:
     """A reject stays open while the job has no destination of its name."""
-    left: Counter[str | None] = Counter()
+    left: Counter[str] = Counter()
     for filed in rejects:
-        if filed.reject.destination in (WHOLE_INPUT, *destinations):
-            yield filed
-        else:
-            left[filed.reject.destination] += 1
+        left.update(filed.owed.difference(destinations))
+        if owed := filed.owed.intersection(destinations):
+            yield filed._replace(owed=owed)
     for name, count in left.items():
         tell(f"note: {counted(count, 'reject')} left open, since the job now has no destination {name}")
 

@@ -38,6 +38,13 @@ def filter_of(values: Values) -> Filter:
     return Filter(**given)
 
 
+def check_destinations_are_known(history: History, wanted: Filter) -> None:
+    known = {name for record in history.inputs.values() for name in record.destinations}
+    for name in wanted.destination:
+        if name not in known:
+            raise ConfigError(f"the ledger has no destination {name!r}; it has {', '.join(sorted(known))}")
+
+
 def report_missing_files(history: History) -> None:
     for file in history.missing_files:
         tell(f"note: {file} has been removed, so its rejects are left out")

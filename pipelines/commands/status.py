@@ -7,7 +7,13 @@ from typing import Any
 
 from beam_events.ledger.counts import destination_counts
 from beam_events.ledger.history import Filter, History, InputRecord
-from pipelines.commands.selection import JSON, SELECTION_OPTIONS, filter_of, state_folder
+from pipelines.commands.selection import (
+    JSON,
+    SELECTION_OPTIONS,
+    check_destinations_are_known,
+    filter_of,
+    state_folder,
+)
 from pipelines.runtime.console import OK, counted, print_table, printable
 from pipelines.runtime.options import Parser
 
@@ -16,8 +22,9 @@ _COUNTS = ("read", "written", "not_selected", "rejected")
 
 def run(arguments: Sequence[str]) -> int:
     values = Parser("beam-events status", __doc__, (*SELECTION_OPTIONS, JSON)).only_given(arguments)
-    history = History(state_folder(values))
-    inputs = list(_inputs(history, filter_of(values)))
+    history, wanted = History(state_folder(values)), filter_of(values)
+    check_destinations_are_known(history, wanted)
+    inputs = list(_inputs(history, wanted))
     waiting = sum(history.open_records.values())
     if values["json"]:
         print(json.dumps({"version": 1, "inputs": inputs, "records_in_open_files": waiting}))

@@ -61,11 +61,10 @@ def _run(program: Program, arguments: Sequence[str]) -> int:
     run = prepare(program, given, beam_arguments)
     values = run.values
     require(values, "input")
-    if values["summary"] and os.path.isdir(values["summary"]):
-        raise ConfigError(f"--summary must name a file, and {values['summary']} is a folder")
     watcher = Watcher(run, parse_duration(values["settle"]), parse_duration(values["poll"]))
     schedule = values["schedule"] and Schedule.parse(values["schedule"], values["time_zone"])
     run.check()
+    _check_summary(values["summary"])
     if is_example:
         tell(
             f"No --input or --output was given, so this runs the packaged example: {', '.join(values['input'])}"
@@ -83,6 +82,16 @@ def _run(program: Program, arguments: Sequence[str]) -> int:
         print(f"The example's results are in {folder}")
     # A job that keeps running has reported its bad inputs as they came, and was asked to stop.
     return OK if values["watch"] or schedule else status
+
+
+def _check_summary(path: str | None) -> None:
+    if path:
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+        except OSError as error:
+            raise ConfigError(f"--summary cannot be written: {error.filename}: {error.strerror}") from None
+        if os.path.isdir(path):
+            raise ConfigError(f"--summary must name a file, and {path} is a folder")
 
 
 def _read_once(run: Run) -> None:

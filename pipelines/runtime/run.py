@@ -70,7 +70,7 @@ class Run:
                 yield
                 self.roll(keep_open=False)
             finally:
-                with suppress(OSError):  # the next run will do it
+                with suppress(OSError, RunFailed):  # the next run will do it
                     self.committer.recover()
 
     def record(self, job: Job) -> None:
@@ -113,7 +113,7 @@ class Run:
 
     def show(self) -> int:
         """Prints what the run did, and returns the exit status."""
-        return self.summary.show(self.job.delivery.rejects)
+        return self.summary.show(self.job.delivery)
 
     def _run_round(self, source: Any, keep_open: bool) -> None:
         write = Deliver(self.job.delivery, self.job.encode, keep_open)

@@ -15,6 +15,12 @@ from pipelines.runtime.options import unknown_option
 _LOCAL = {None, "direct", "directrunner", "fnapirunner"}
 
 
+# Beam says that workers in memory do not run in parallel. They are threads, and they do.
+logging.getLogger("apache_beam.runners.portability.fn_api_runner.fn_runner").addFilter(
+    lambda record: "direct_running_mode" not in str(record.msg)
+)
+
+
 def local_options(**options: Any) -> PipelineOptions:
     """Options that run a pipeline in this process, on all cores, with no download and no open port.
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from beam_events.accounting import Tally
+from beam_events.delivery.settings import Delivery
 from beam_events.ledger.counts import run_counts
 from beam_events.ledger.entries import Commit, Completion, Entry
 from pipelines.runtime.console import FAILED, OK, counted, print_table, tell
@@ -73,7 +75,7 @@ class Summary:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             Path(path).write_text(json.dumps(self.as_json(), indent=2) + "\n")
 
-    def show(self, rejects: Path) -> int:
+    def show(self, delivery: Delivery) -> int:
         """Prints the table, and returns the exit status."""
         counts = self.as_json()
         has_paths = any("path" in each for each in counts["destinations"].values())
@@ -94,9 +96,12 @@ class Summary:
         for name, each in counts["destinations"].items():
             if each.get("path") == "full":
                 tell(f"note: {name or 'the stylesheet'} takes the slower, full path: {each['path_reason']}")
+        if counts["leftover"] and counts["leftover"] == counts["read"] and not counts["written"]:
+            tell("note: no event was selected; after a fix, `beam-events reprocess --all` reads them again")
         if counts["rejected"]:
             tell(
-                f"{counted(counts['rejected'], 'record')} rejected: see {rejects}, or run `beam-events errors`"
+                f"{counted(counts['rejected'], 'record')} rejected: see {delivery.rejects}, "
+                f"or run: beam-events errors --state {shlex.quote(str(delivery.state))}"
             )
         if self.problems:
             tell(f"{counted(len(self.problems), 'input')} not read; the next run tries again")

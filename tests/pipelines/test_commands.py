@@ -92,9 +92,9 @@ def test_after_a_looser_schema_reprocess_delivers_just_the_rejects_once(forward,
     [
         (["--feed=WEB"], [11], [12]),
         (["--source=VPN.xml", "--destination=GBR"], [], [22]),
-        (["--since=2020-01-01", "--until=2999-01-01T00:00+01:00"], [21, 11], [22, 12]),
+        (["--since=2020-01-01", "--until=2999-01-01T00:00+01:00"], [11, 21], [12, 22]),
         (["--since=2999-01-01"], [], []),
-        (["--countries=AUS"], [21, 11], []),
+        (["--countries=AUS"], [11, 21], []),
     ],
 )
 def test_reprocess_filters(two_feeds, command, loose, tmp_path, filters, aus, gbr):
@@ -181,6 +181,72 @@ def test_all_says_what_it_would_export_again_and_needs_consent(two_feeds, comman
     }
     command("reprocess", f"--schema={loose}")
     assert delivered(tmp_path / "out/AUS")[4:] == [21]
+
+
+def test_a_mended_event_reaches_each_destination_once_whenever_that_was_added(forward, command, tmp_path):
+    two = event(1, "AUS</Country><Country>GBR", text="R&D")
+    write(tmp_path / "in/a.xml", document([two]))
+    forward(routing=["--countries=AUS"], schema="none")
+    (path,) = (tmp_path / "out/rejected").iterdir()
+    path.write_text(path.read_text().replace("R&D", "R&amp;D"))
+    command("reprocess")
+    assert command("errors", "--json")["open"] == 0
+    forward(schema="none")
+    assert command("errors", "--json")["open"] == 1
+    for _ in range(2):
+        command("reprocess")
+    assert (delivered(tmp_path / "out/AUS"), delivered(tmp_path / "out/GBR")) == ([1], [1])
+    assert counts(command("status", "--json")) == [dict.fromkeys(("AUS", "GBR"), ("delivered", 1, 1, 0, 0))]
+
+
+def test_all_files_a_malformed_event_once(forward, command, tmp_path):
+    write(tmp_path / "in/a.xml", document([event(1, text="R&D")]))
+    forward(routing=["--countries=AUS"])
+    command("reprocess", "--all", "--destination=AUS", "--countries=AUS,GBR")
+    assert command("errors", "--json")["open"] == 1
+
+
+def test_outputs_that_fail_again_in_different_ways_are_delivered_once(forward, command, tmp_path):
+    write(tmp_path / "in/a.xml", document([event(1), event(2)]))
+    sheet = write(tmp_path / "a.xsl", making("<Event/><Event/>"))
+    forward(routing=[f"--routes=A={sheet}"])
+    for content in ("<Event/><Other/>", COPY * 2):
+        sheet.write_text(making(content))
+        command("reprocess")
+    assert delivered(tmp_path / "out/A") == [1, 1, 2, 2]
+
+
+@pytest.mark.parametrize(("fixed", "expected"), [("", ([], [1])), (COPY, ([1], []))])
+def test_an_event_that_breaks_a_stylesheet_may_yet_be_left_over(forward, command, tmp_path, fixed, expected):
+    write(tmp_path / "in/a.xml", document([event(1)]))
+    sheet = write(tmp_path / "a.xsl", making('<xsl:sequence select="error()"/>'))
+    forward("--leftover=rest", routing=[f"--routes=A={sheet},B={sheet}"])
+    sheet.write_text(making(fixed))
+    command("reprocess")
+    assert (delivered(tmp_path / "out/A"), delivered(tmp_path / "out/rest")) == expected
+    assert command("errors", "--json")["open"] == 0
+
+
+def test_each_feed_is_reprocessed_with_its_own_stylesheet(forward, command, tmp_path):
+    for number, feed in enumerate("AB"):
+        write(tmp_path / f"in/{feed}.xml", document([event(number)]))
+        sheet = write(tmp_path / f"{feed}.xsl", making("<Event/>"))
+        forward(f"--feed={feed}", routing=[f"--routes=OUT={sheet}"])
+        sheet.write_text(making(event(number + 10)))
+    assert "Read 2 records" in command("reprocess")
+    assert delivered(tmp_path / "out/OUT") == [10, 11]
+
+
+def test_an_unread_input_that_is_gone_is_not_listed(forward, command, tmp_path):
+    junk = write(tmp_path / "in/junk", "junk")
+    forward()
+    assert list(command("errors", "--json")["unread_inputs"]) == [str(junk)]
+    junk.unlink()
+    assert command("errors", "--json")["unread_inputs"] == {}
+
+
+def test_a_misspelt_destination_is_a_usage_error(two_feeds, command):
+    assert "no destination 'aus'; it has AUS, GBR" in command("reprocess", "--destination=aus", status=2)
 
 
 def test_the_output_folder_can_be_moved(two_feeds, loose, tmp_path):

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from beam_events import disk
+from beam_events.delivery import committer
 from beam_events.errors import InputChanged
 from beam_events.inputs.listing import describe
 from beam_events.inputs.survey import FileReader
@@ -52,9 +53,33 @@ def test_a_file_that_gained_events_gives_only_those(forward, source, tmp_path):
     assert (summary["read"], summary["rejected"], delivered(tmp_path / "out/AUS")) == (1, 0, [1, 4])
 
 
+def test_a_file_that_grew_and_was_rotated_and_compressed_is_still_the_same(forward, source, tmp_path):
+    forward()
+    source.write_text(source.read_text().replace("</Events>", f"{event(4)}</Events>"))
+    rotated = source.rename(tmp_path / "in/a.1.xml")
+    assert forward()["read"] == 1
+    write(tmp_path / "in/a.1.xml.gz", gzip.compress(rotated.read_bytes()))
+    rotated.unlink()
+    assert (forward()["read"], delivered(tmp_path / "out/AUS")) == (0, [1, 4])
+
+
+@pytest.mark.parametrize("suffix", [".1", "-20260301"])
+def test_a_copy_that_rotation_made_is_the_same_file(forward, source, tmp_path, suffix):
+    forward()
+    shutil.copy(source, f"{source}{suffix}")
+    source.write_text(document([event(4)]))
+    assert (forward()["read"], delivered(tmp_path / "out/AUS")) == (1, [1, 4])
+
+
+def test_a_file_with_a_name_of_the_greatest_length_is_read(forward, tmp_path):
+    write(tmp_path / "in" / ("a" * 255), document([event(1)]))
+    assert forward()["written"] == 1
+
+
 def test_a_renamed_file_is_the_same_file_and_a_copy_is_a_new_one(forward, source, tmp_path):
     forward()
     renamed = source.rename(tmp_path / "in/b.xml")
+    renamed.touch()
     assert forward()["read"] == 0
     shutil.copy(renamed, tmp_path / "in/c.xml")
     assert forward()["read"] == 3
@@ -101,6 +126,19 @@ def test_a_second_run_at_once_exits_with_a_message(forward, source, tmp_path, ca
         assert forward() == {"status": 1}
     assert "another run is using" in capsys.readouterr().err
     assert forward()["written"] == 2
+
+
+def test_a_folder_that_is_away_does_not_count_as_published(forward, source, tmp_path, monkeypatch, capsys):
+    def unmount(staged, finished):
+        (tmp_path / "out/AUS").rename(tmp_path / "away")
+        monkeypatch.undo()
+        return committer._publish(staged, finished)
+
+    monkeypatch.setattr(committer, "_publish", unmount)
+    assert forward(routing=["--countries=AUS"]) == {"status": 1}
+    assert "AUS is missing" in capsys.readouterr().err
+    (tmp_path / "away").rename(tmp_path / "out/AUS")
+    assert (forward(routing=["--countries=AUS"])["status"], delivered(tmp_path / "out/AUS")) == (0, [1])
 
 
 def test_rounds_fill_one_file_between_them(forward, tmp_path, monkeypatch):

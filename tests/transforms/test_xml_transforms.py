@@ -23,6 +23,7 @@ from transforms import (
     Event,
     FromEvents,
     KeepDestination,
+    MapEvents,
     ReadXmlEvents,
     SelectWithXslt,
     SplitByCountry,
@@ -113,7 +114,7 @@ def test_one_stylesheet_with_a_parameter_keeps_the_destination(source):
         flow = (
             pipeline | ReadXmlEvents(source) | SplitByCountry(["AUS"]) | by_country | KeepDestination("other")
         )
-        expect(flow, [("other", 3)])
+        expect(flow, [("other", 3)], [(None, "read", 5)])
 
 
 def test_a_country_matches_whole_trimmed_and_in_any_case():
@@ -199,3 +200,28 @@ def test_with_the_ledger_a_second_pipeline_adds_only_what_is_new(source, tmp_pat
                 destinations=list(ROUTES),
             )
     assert delivered(tmp_path / "out/AUS") == [7, 1, 6, 8]
+
+
+def test_own_steps_keep_the_job_exactly_once(source, tmp_path):
+    def renumber(each):
+        return None if each.record == 4 else each.xml.replace("<Id>", "<Id>10")
+
+    for _ in range(2):
+        with local_pipeline() as pipeline:
+            read = pipeline | ReadXmlEvents(
+                source, state=tmp_path / "out/.state", destinations=["AUS", "other"]
+            )
+            kept = read | SplitByCountry(["AUS"]) | KeepDestination("AUS")
+            kept | MapEvents(renumber) | WriteRollingFiles(tmp_path / "out")
+    assert delivered(tmp_path / "out/AUS") == [101, 106]
+    assert [reject["record"] for reject in rejects_in(tmp_path / "out/rejected")] == [5]
+
+
+def test_the_reader_and_the_routes_must_name_the_same_destinations(source, tmp_path):
+    pipeline = local_pipeline()
+    forward(
+        pipeline, source, tmp_path / "out", state=tmp_path / "out/.state", destinations=["AUS", "GBR", "NZL"]
+    )
+    with pytest.raises(ConfigError, match="give it all of these"):
+        pipeline.run()
+    assert delivered(tmp_path / "out/AUS") == []

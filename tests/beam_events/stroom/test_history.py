@@ -62,7 +62,10 @@ def test_results_do_not_depend_on_batches_their_order_or_workers(tmp_path, log, 
 def test_a_replay_catches_up_unless_the_input_has_changed(tmp_path, log):
     sheet = each_record(tmp_path, COUNTER, rereader=Rereader(XmlFormat()))
     (whole,) = batches_in(log, 10_000)
-    again = replace(whole.take([7, 20]), origin=replace(whole.origin, replay=Replay(None, frozenset())))
+    again = replace(
+        whole.take([7, 20]),
+        origin=replace(whole.origin, replay=Replay(None, frozenset(), frozenset({"", "X"}))),
+    )
     assert run(sheet, again) == ["8 7", "21 14"]
     write(log, document(["<other/>"] * 31, "<in>"))
     assert run(sheet, again) == [OUT_OF_REACH] * 2

@@ -99,7 +99,15 @@ def test_random_damage_gives_one_result_however_it_is_read(seed, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "broken", [event(2)[:-8], event(2)[:100], event(2).replace("<Event>", "<Evnt>"), "stray"]
+    "broken",
+    [
+        event(2)[:-8],
+        event(2)[:100],
+        event(2).replace("<Event>", "<Evnt>"),
+        "stray",
+        event(2)[7:],
+        event(2)[1:],
+    ],
 )
 @pytest.mark.parametrize("last", [False, True])
 def test_an_event_that_is_never_closed_is_rejected_alone(broken, last):
@@ -191,6 +199,8 @@ def test_cut_compressed_data_gives_nothing(method, missing):
         ("a,b\n1,2\n", "this is not XML: line 1"),
         (TEXT + TEXT, "only one document"),
         ('<?xml version="1.0" encoding="klingon"?><a/>', "klingon"),
+        ('<?xml version="1.0" encoding="undefined"?><a/>', "undefined"),
+        ('<Event xmlns="event-logging:3"><EventTime/></Event>', "itself an <Event>"),
         ("<p:Events><Event/></p:Events>", "root element is malformed"),
         (gzip.compress(TEXT.encode())[:-8] + bytes(8), "damaged"),
     ],
@@ -231,6 +241,25 @@ def test_very_deep_nesting_is_rejected_alone():
     batches, (reject,), _ = read(document([event(1, text="<a>" * 40_000 + "</a>" * 40_000), event(2)]))
     assert ids_in(b"".join(records_of(batches))) == [2]
     assert "depth" in reject.reason
+
+
+def test_an_event_without_its_start_tag_is_one_reject_wherever_the_file_is_divided():
+    events = [event(1)[7:], event(2), event(3)[7:], event(4)[7:], "<Other/>"]
+    for size in range(1, 1200, 7):
+        good, bad = outcome(document(events), block_size=size, range_size=size)
+        assert [record.decode() for *_, record in sorted(good + bad)] == events
+        assert [number for number, *_ in good] == [2, 5]
+
+
+def test_a_tag_that_ends_in_a_space_reads_alike_in_both_passes():
+    assert [reject.data for reject in read("<R><E> <E </R>")[1]] == [b"<E>", b"<E"]
+
+
+def test_an_unclosed_instruction_does_not_hide_the_next_control_character():
+    (batch,), rejects, _ = read(
+        document(["<Event>" + "<? " * 50_000 + "</Event>", "<E>&#1;</E>"], version="1.1")
+    )
+    assert (batch.records, len(rejects)) == ([b"<E>&#1;</E>"], 1)
 
 
 def test_content_that_expands_too_far_is_refused(monkeypatch):

@@ -184,6 +184,7 @@ def test_the_example_reads_one_field_through_an_import():
         (in_root('<xsl:variable name="v"><xsl:copy-of select="Event"/></xsl:variable>'), "builds a tree"),
         (in_root('<xsl:copy-of select="Event" copy-namespaces="no"/>'), "copy-namespaces"),
         (in_root("<xsl:try><xsl:catch/></xsl:try>"), "xsl:try"),
+        (in_root('<xsl:call-template name="t"/>') + '<xsl:template name="Q{}t"/>', "has a namespace"),
     ],
 )
 def test_what_is_not_proven_is_named(tmp_path, body, reason):

@@ -96,6 +96,7 @@ def test_output_that_is_not_events_under_a_root_is_rejected(sheet):
     for text in (
         stylesheet(""),
         for_each("text"),
+        stylesheet('<xsl:template match="/"><xsl:copy-of select="*/*"/></xsl:template>'),
         stylesheet('<xsl:template match="/"><a/><b/></xsl:template>'),
     ):
         assert [each.reason[:23] for each in select(sheet(text), THREE).rejects] == [
@@ -113,6 +114,14 @@ def test_control_characters_pass_intact(fast_path):
     text = document([event(1, text="a&#x1;b"), event(2, "&#x2;")], version="1.1")
     result = select(Stylesheet(ROUTES["AUS"]), text, fast_path)
     assert (outputs(result), result.batches[0].has_controls) == ([event(1, text="a&#x1;b")], True)
+
+
+@pytest.mark.parametrize("fast_path", [True, False])
+def test_every_event_that_is_read_can_be_selected(fast_path):
+    deep = [event(n, "<a>" * n + "AUS" + "</a>" * n) for n in range(1990, 2050, 2)]
+    odd = [event(1).replace("<Client>", '<Client xmlns:p="urn:my app">'), event(2, text="<\u1200/>")]
+    result = select(Stylesheet(ROUTES["AUS"]), document(odd + deep), fast_path)
+    assert (ids_in("".join(outputs(result)).encode()), result.rejects) == ([1, 2, 1990, 1992, 1994, 1996], [])
 
 
 def test_imports_documents_and_parameters_travel(tmp_path):
