@@ -82,7 +82,7 @@ class ReferenceData:
                         for name, records, ranges in _by_map(batch):
                             draft = drafts[name, meta.get(FEED, "")][effective]
                             document = batch.root.wrap(records)
-                            document = for_saxon(document, batch.has_controls)
+                            document = for_saxon(document, batch.has_controls or not document.isascii())
                             draft.documents.append(zlib.compress(document, 1))
                             draft.ranges += ranges
         except UnreadableInput as error:

@@ -34,7 +34,5 @@ class Result(NamedTuple):
     puts: tuple[tuple[str, str | None], ...] = ()
 
 
-def for_saxon(document: bytes, has_controls: bool) -> bytes:
-    """Java reads control characters, and many letters in names, only under an XML 1.1 declaration."""
-    is_plain = document.isascii() and not has_controls
-    return document if is_plain else declaration(needs_1_1=True) + as_xml_1_1(document)
+def for_saxon(document: bytes, needs_1_1: bool) -> bytes:
+    return declaration(needs_1_1=True) + as_xml_1_1(document) if needs_1_1 else document
