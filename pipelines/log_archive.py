@@ -13,14 +13,14 @@ from typing import Any
 
 import yaml
 
+from beam_events.claiming.places import BackupPlaces
 from beam_events.delivery.settings import Delivery
 from beam_events.errors import ConfigError
 from beam_events.positional import PositionalFormat, load_layout
 from beam_events.rows.encoding import check_encodable, encode_rows
-from beam_events.sql import DEFAULT_URL, PASSWORD_VARIABLE, Database, SqlTable
+from beam_events.sql import PASSWORD_VARIABLE, Database, SqlTable
 from beam_events.units import parse_duration
-from pipelines.archiving.places import BackupPlaces
-from pipelines.archiving.run import ArchiveJob, ArchiveRun
+from pipelines.archiving.run import TABLE, ArchiveJob, ArchiveRun
 from pipelines.runtime.common import BACKUP, FILE_OPTIONS, OUTPUT, RUN_OPTIONS, file_settings, require
 from pipelines.runtime.job import Program
 from pipelines.runtime.main import main
@@ -28,11 +28,19 @@ from pipelines.runtime.options import Option, Values
 from transforms.sql import LoadTable, RouteRows
 
 NAME = "log_archive"
-_TABLE, _FILES = "table", "files"
+_FILES = "files"
+_DEFAULT_DATABASE = "beam_events.db"
+_OWN_HELP = {
+    "state": "the ledger's folder (default: .state in the backup folder, or in --output if given)",
+    "rejects": "the folder for rejects (default: rejected in the backup folder, or in --output if given)",
+}
 OPTIONS = (
     Option("layout", "the columns of the files", "FILE.yaml", is_path=True),
     Option(
-        "database", f"a URL, or none; the password may be in {PASSWORD_VARIABLE}", "URL", default=DEFAULT_URL
+        "database",
+        f"a URL, or none; the password may be in {PASSWORD_VARIABLE} "
+        f"(default: the SQLite file {_DEFAULT_DATABASE} in the backup folder)",
+        "URL",
     ),
     Option("table", "the table to load, which is created if it is missing", "NAME", default="logs"),
     BACKUP,
@@ -43,7 +51,7 @@ OPTIONS = (
         "DURATION",
         default="1h",
     ),
-    *RUN_OPTIONS,
+    *(replace(option, help=_OWN_HELP.get(option.name, option.help)) for option in RUN_OPTIONS),
     replace(OUTPUT, help="also write the rows to rolling files in this folder"),
     Option("format", "the rolling files' format", "jsonl|avro", default="jsonl"),
     *(option for option in FILE_OPTIONS if option.name not in ("format", "indent", "window_by")),
@@ -53,17 +61,17 @@ OPTIONS = (
 def configure(values: Values, _: Mapping[str, yaml.Node]) -> ArchiveJob:
     require(values, "input", "layout", "backup")
     layout, places = load_layout(values["layout"]), BackupPlaces(values["backup"], values["input"])
-    table = _table(values, layout.schema)
+    table = _table(values, layout.schema, places)
     # `reprocess --output` may name the backup folder, just to find the ledger.
     output = values["output"] if values["output"] != values["backup"] else None
     if not (table or output):
         raise ConfigError("with --database none, --output is required, and must differ from --backup")
     check_encodable(layout.schema, values["format"])
-    destinations = (_TABLE,) * bool(table) + (_FILES,) * bool(output)
+    destinations = (TABLE,) * bool(table) + (_FILES,) * bool(output)
 
     def work(batches: Any) -> Any:
         routed = batches | RouteRows(destinations)
-        return routed | LoadTable(table, _TABLE) if table else routed
+        return routed | LoadTable(table, TABLE) if table else routed
 
     settings = file_settings(values, NAME)
     delivery = Delivery.to(
@@ -79,15 +87,20 @@ def configure(values: Values, _: Mapping[str, yaml.Node]) -> ArchiveJob:
         recorded={"database": table.database.url if table else "none", "table": values["table"]},
         own_files=(*own_files, *(table.database.files if table else ())),
         growing_format=PositionalFormat(layout, is_growing=True),
+        cutting=layout.cutting,
         places=places,
         table=table,
     )
 
 
-def _table(values: Values, schema: Any) -> SqlTable | None:
-    if values["database"].lower() == "none":
+def _table(values: Values, schema: Any, places: BackupPlaces) -> SqlTable | None:
+    url = values["database"]
+    if url is None:
+        database = Database.in_file(places.folder / _DEFAULT_DATABASE)
+    elif url.lower() == "none":
         return None
-    database = Database.from_url(values["database"])
+    else:
+        database = Database.from_url(url)
     return SqlTable(database, values["table"], schema, parse_duration(values["retry_time"]))
 
 

@@ -4,11 +4,13 @@ import os
 import uuid
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import apache_beam as beam
 
 from beam_events.accounting import Origin
+from beam_events.claiming.pins import Pin
 from beam_events.errors import ConfigError
 from beam_events.positional import Layout, PositionalFormat, load_layout
 from beam_events.rows.batch import RowBatch
@@ -40,6 +42,7 @@ class ParsePositional(beam.PTransform):
         self.layout = layout if isinstance(layout, Layout) else load_layout(os.fspath(layout))
         self._format = PositionalFormat(self.layout, growing)
         self._read = None if inputs is None else ReadFiles(self._format, inputs, **options)
+        self._state = options.get("state")
         if "encoding" in options:
             raise ConfigError("set encoding in the layout, since its widths depend on it")
         if inputs is None and (options or growing):
@@ -53,6 +56,8 @@ class ParsePositional(beam.PTransform):
         return self.layout.schema
 
     def expand(self, source: PCollection) -> PCollection:
+        if self._state:
+            self._pin_cutting(Path(self._state))
         if self._read:
             return source | "Read" >> self._read
         parse = partial(_parse_lines, self._format)
@@ -63,6 +68,15 @@ class ParsePositional(beam.PTransform):
             | "Fix names" >> beam.Reshuffle()  # so that a retried load meets its own progress
             | "Parse" >> apply_to(tuple, lambda: parse)
         )
+
+    def _pin_cutting(self, state: Path) -> None:
+        pin = Pin(state, "ParsePositional", self.layout.cutting)
+        if earlier := pin.conflict():
+            raise ConfigError(
+                f"the ledger in {state} counts records by other layout settings ({earlier}), so lines would "
+                "be lost or doubled; restore those settings, or start a new state with new files"
+            )
+        pin.keep()
 
 
 class ToRows(beam.PTransform):

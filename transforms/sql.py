@@ -8,7 +8,9 @@ from typing import Any
 import apache_beam as beam
 
 from beam_events.accounting import Measure
+from beam_events.claiming.pins import Pin
 from beam_events.delivery.settings import Delivery
+from beam_events.errors import ConfigError
 from beam_events.rows.batch import RowBatch
 from beam_events.rows.encoding import encode_rows
 from beam_events.sql import Database, SqlTable
@@ -37,7 +39,6 @@ class LoadTable(beam.PTransform):
 
     def expand(self, batches: PCollection) -> PCollection:
         self._table.prepare()  # here, so that a table that does not fit is refused before any work
-        self._table.close()
         return batches | "Load" >> apply_to(RowBatch, partial(_loading, self._table, self._destination))
 
     def display_data(self) -> dict[str, str]:
@@ -54,6 +55,7 @@ class WriteToSql(beam.PTransform):
 
     The rejects of all steps are written to the folder `rejects`, and the ledger to `state`, by default
     `.state` in that folder. Returns the rejects and counts: take the former with `ToRejects`.
+    A ledger serves one table, and another is refused.
     """
 
     def __init__(
@@ -72,7 +74,15 @@ class WriteToSql(beam.PTransform):
         self._delivery = Delivery.to(os.fspath(rejects), state=state, rejects=rejects)
 
     def expand(self, batches: PCollection) -> PCollection:
-        outcomes = batches | RouteRows([""]) | LoadTable(self._table, "")
+        table, state = self._table, self._delivery.state
+        pin = Pin(state, "WriteToSql", {"database": table.database.address, "table": table.name})
+        if earlier := pin.conflict():
+            raise ConfigError(
+                f"the ledger in {state} says what was loaded elsewhere ({earlier}); "
+                f"give the table {table.name} a state of its own"
+            )
+        outcomes = batches | RouteRows([""]) | LoadTable(table, "")
+        pin.keep()  # only now, so that a mistyped URL is not kept
         _ = outcomes | "Record" >> Deliver(self._delivery, encode_rows)
         return outcomes
 

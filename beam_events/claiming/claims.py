@@ -4,7 +4,6 @@ Beside it, because only a rename within one file system takes an open writer alo
 rename and goes after the backup, so a crash can leave a note without a file, but never the reverse.
 """
 
-import json
 import os
 import time
 from contextlib import suppress
@@ -12,9 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from beam_events import disk
-from beam_events.errors import RunFailed
-
-VERSION = 1
+from beam_events.claiming.notes import read_note, write_note
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Claims:
         """The claims that earlier runs left, oldest first. Those that hold no file are cleared."""
         found = []
         for note in sorted(self._folder.glob("*.json")):
-            claim = _read(note)
+            claim = read_note(note, Claim)
             with suppress(FileNotFoundError):
                 if claim.staged.exists():
                     found.append(claim)
@@ -55,7 +52,7 @@ class Claims:
         claim = Claim(
             f"{time.time_ns()}-{os.urandom(4).hex()}", path, backup, Path(path).parent.stat().st_dev
         )
-        self._write(claim)
+        write_note(self._note(claim), asdict(claim))
         try:
             disk.make_folder(claim.staged.parent)
             os.rename(path, claim.staged)
@@ -74,22 +71,3 @@ class Claims:
 
     def _note(self, claim: Claim) -> Path:
         return self._folder / f"{claim.id}.json"
-
-    def _write(self, claim: Claim) -> None:
-        disk.make_folder(self._folder)
-        draft = self._folder / "draft"
-        with open(draft, "wb") as file:
-            file.write(json.dumps({"version": VERSION, **asdict(claim)}).encode())
-            disk.sync_file(file)
-        disk.rename_new(draft, self._note(claim))
-        disk.sync_folder(self._folder)
-
-
-def _read(note: Path) -> Claim:
-    try:
-        fields = json.loads(note.read_bytes())
-        if (version := fields.pop("version")) > VERSION:
-            raise RunFailed(f"{note} has claim format {version}; this release reads up to {VERSION}")
-        return Claim(**fields)
-    except (ValueError, KeyError, TypeError) as error:
-        raise RunFailed(f"{note} is damaged ({error}); restore it from a backup") from error

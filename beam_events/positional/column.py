@@ -51,7 +51,7 @@ class Column:
     trim: bool | None = None
     pad: str | None = None
     align: str | None = None
-    required: bool = False
+    required: bool | None = None
     skip: bool = False
 
     def __post_init__(self) -> None:

@@ -66,6 +66,24 @@ class Layout:
         return self.record_start is not None or self.continuation is not None
 
     @property
+    def cutting(self) -> dict[str, Any]:
+        """The settings that decide which text a record's number stands for."""
+        return {
+            "header": self.header,
+            "footer": self.footer,
+            "record_start": self.record_start,
+            "continuation": self.continuation,
+            "fixed_length": f"{self.width} {self.units}" if self.fixed_length else None,
+            "encoding": self._codec,
+            "units": None if self._codec == "utf-8" else self.units,
+        }
+
+    @property
+    def refuses_nul(self) -> bool:
+        """In a line, NULs are a hole left by truncation or a crash. Elsewhere they may be filler."""
+        return not self.fixed_length and all(column.pad != "\0" for column in self.columns)
+
+    @property
     def transcode_from(self) -> str | None:
         """The encoding that the caller must turn into UTF-8 before cutting, or None to pass the bytes on."""
         return None if self.units == "bytes" or self._codec == "utf-8" else self._codec

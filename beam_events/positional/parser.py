@@ -70,6 +70,8 @@ def _parse(
     lines: Indices,
     faults: Faults,
 ) -> Parsed:
+    if layout.refuses_nul:
+        _fault_nuls(originals, faults)
     later_lines = None
     if layout.joins_lines:
         later_lines = pc.replace_substring_regex(originals, r"^[^\r\n]+", "", max_replacements=1)
@@ -78,6 +80,7 @@ def _parse(
     batch = pa.RecordBatch.from_arrays(
         _columns(first_lines, later_lines, layout, faults), schema=layout.schema
     )
+    _fault_untyped(batch, layout, faults)
     bad = [
         BadRecord(int(records[index]), int(lines[index]), reason, originals[index].as_py())
         for index, reason in sorted(faults.reasons.items())
@@ -86,6 +89,24 @@ def _parse(
         good = np.delete(np.arange(len(records)), list(faults.reasons))
         batch, records, lines, originals = batch.take(good), records[good], lines[good], originals.take(good)
     return Parsed(batch, records, lines, originals, bad)
+
+
+def _fault_nuls(originals: pa.BinaryArray, faults: Faults) -> None:
+    octets = np.frombuffer(originals.buffers()[2] or b"", np.uint8)
+    if not octets.min(initial=1):  # far cheaper than a search in each record
+        faults.add(pc.match_substring(originals, "\0"), "holds NUL characters, so its columns may be shifted")
+
+
+def _fault_untyped(batch: pa.RecordBatch, layout: Layout, faults: Faults) -> None:
+    """Any text fits a string, so only a typed value shows that a line follows the layout."""
+    typed = [column for column in layout.columns if column.type != "string" and not column.skip]
+    expected = next((column for column in typed if column.required is not False), None)
+    if expected and all(batch[column.name].null_count for column in typed):
+        faults.subject = f"column {expected.name}: "
+        is_untyped = np.all([np.array(batch[column.name].is_null()) for column in typed], axis=0)
+        faults.add(
+            is_untyped, "is empty, and the record has no typed value; to allow that, set required: false"
+        )
 
 
 def _columns(

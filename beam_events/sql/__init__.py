@@ -5,7 +5,7 @@ table.prepare()                                # once, before any work
 loaded = table.load(rows, records, input_id)   # from any thread or worker
 """
 
-from beam_events.sql.database import DEFAULT_URL, PASSWORD_VARIABLE, Database
+from beam_events.sql.database import PASSWORD_VARIABLE, Database
 from beam_events.sql.table import Loaded, SqlTable
 
-__all__ = ["DEFAULT_URL", "PASSWORD_VARIABLE", "Database", "Loaded", "SqlTable"]
+__all__ = ["PASSWORD_VARIABLE", "Database", "Loaded", "SqlTable"]

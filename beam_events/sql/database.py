@@ -13,13 +13,13 @@ from beam_events.sql.mysql import MySql
 from beam_events.sql.postgresql import PostgreSql
 from beam_events.sql.sqlite import Sqlite
 
-DEFAULT_URL = "sqlite:///beam_events.db"
 PASSWORD_VARIABLE = "BEAM_EVENTS_DATABASE_PASSWORD"
 _DIALECTS: dict[str, Dialect] = {
     "sqlite": Sqlite(),
     **dict.fromkeys(("postgresql", "postgres"), PostgreSql()),
     **dict.fromkeys(("mysql", "mariadb"), MySql()),
 }
+_ADDRESS_OPTIONS = ("host", "hostaddr", "port", "unix_socket", "service", "dbname", "database", "options")
 _FORMS = "sqlite:///FILE, postgresql://USER@HOST/DATABASE or mysql://USER@HOST/DATABASE"
 
 # URLs as they were given, by their public form. They live here so that no pickle or repr can reach them.
@@ -52,12 +52,29 @@ class Database:
             raise ConfigError(f"{database}: the driver {dialect.module} is missing; run: {install}")
         return database
 
+    @classmethod
+    def in_file(cls, path: os.PathLike[str]) -> Self:
+        """An SQLite database."""
+        return cls(sa.URL.create("sqlite", database=os.path.abspath(path)).render_as_string())
+
     def __str__(self) -> str:
         return self.url
 
     @property
     def dialect(self) -> Dialect:
         return _DIALECTS[sa.make_url(self.url).drivername]
+
+    @property
+    def address(self) -> str:
+        """Which database it is, whatever the user and the connection's settings."""
+        url = sa.make_url(self.url)
+        query = {key: value for key, value in url.query.items() if key in _ADDRESS_OPTIONS}
+        return str(sa.URL.create(self.dialect.name, None, None, url.host, url.port, url.database, query))
+
+    @property
+    def lacks_password(self) -> bool:
+        is_given = self.url in _secret_urls or self.password_variable in os.environ
+        return not (is_given or isinstance(self.dialect, Sqlite))
 
     @property
     def files(self) -> list[str]:

@@ -45,7 +45,16 @@ class MySql(Dialect):
         defaults = {"connect_timeout": str(CONNECT_SECONDS), "read_timeout": str(5 * LOCK_SECONDS)}
         query = {**defaults, **url.query, "charset": "utf8mb4", "init_command": _SESSION}
         url = url.set(drivername="mysql+pymysql", query=query)
-        return sa.create_engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True, max_overflow=-1)
+        try:
+            engine = sa.create_engine(
+                url, isolation_level="READ COMMITTED", pool_pre_ping=True, max_overflow=-1
+            )
+            # The driver checks the values as it makes a connection, before it opens one.
+            options: dict[str, Any] = {**engine.dialect.create_connect_args(url)[1], "defer_connect": True}
+            pymysql.connect(**options)
+        except (ValueError, TypeError, AttributeError, OSError, NotImplementedError) as error:
+            raise ConfigError(f"an option in the URL has a value that PyMySQL cannot use: {error}") from None
+        return engine
 
     @contextmanager
     def committing(self, connection: sa.Connection, lock: str) -> Iterator[None]:

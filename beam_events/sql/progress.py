@@ -69,11 +69,9 @@ class Progress:
     def lock_name(self, input_id: str) -> str:
         return key_of(self._table_name, input_id)
 
-    def last_record(self, connection: sa.Connection, input_id: str) -> int | None:
-        last: int | None = connection.scalar(
-            sa.select(sa.func.max(self._entries.c.last_record)).where(self._of(input_id))
-        )
-        return last
+    def count_written(self, connection: sa.Connection, input_id: str) -> int:
+        outcomes = connection.scalars(sa.select(self._entries.c.outcome).where(self._of(input_id)))
+        return sum(stop - start for each in outcomes for start, stop in json.loads(each)["written"])
 
     def history(self, connection: sa.Connection, input_id: str, records: Records) -> History:
         entry = self._entries.c

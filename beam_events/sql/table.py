@@ -39,6 +39,10 @@ class SqlTable:
     def __init__(self, database: Database, name: str, schema: pa.Schema, retry_seconds: float = 60) -> None:
         if name.lower() == TABLE_NAME:
             raise ConfigError(f"the table name {name!r} is taken by the record of progress")
+        if "." in name:
+            raise ConfigError(
+                f"the table name {name!r} must not hold a dot; choose the schema or database in the URL"
+            )
         self.database, self.name, self.schema, self.retry_seconds = database, name, schema, retry_seconds
         self._dialect = database.dialect
         self._definition = define_table(name, schema, self._dialect)
@@ -51,13 +55,17 @@ class SqlTable:
         """Creates the table if it is missing, and then forgets what an earlier table of that name held.
 
         Raises ConfigError for a table that does not fit, a refused login or a missing privilege.
+        Leaves no connection open, since workers may be forked next.
         """
         try:
             self._run(self._prepare)
         except Denied as error:
-            raise ConfigError(str(error)) from None
+            hint = f"; no password was given: set {self.database.password_variable} if it needs one"
+            raise ConfigError(f"{error}{hint * self.database.lacks_password}") from None
         except ConfigError as error:
             raise ConfigError(f"{self.database}: {error}") from None
+        finally:
+            self.close()
 
     def load(
         self, rows: pa.RecordBatch, records: ArrayLike, input_id: str, *, replay: bool = False
@@ -82,9 +90,9 @@ class SqlTable:
             repeated += loaded.repeated
         return Loaded(rows.num_rows - len(refused), dict(sorted(refused.items())), repeated)
 
-    def last_record(self, input_id: str) -> int | None:
-        """The highest record that was written or refused. To resume from it, load each input in order."""
-        return self._run(lambda connection: self._inspect(connection)[1].last_record(connection, input_id))
+    def count_loaded(self, input_id: str) -> int:
+        """How many of the input's records were written, and would be skipped, even if since deleted."""
+        return self._run(lambda connection: self._inspect(connection)[1].count_written(connection, input_id))
 
     def close(self) -> None:
         """Closes the idle connections. The table can still be used."""

@@ -1,1 +1,1 @@
-"""The parts of the log_archive pipeline that claim files and back them up."""
+"""How the log_archive pipeline runs."""

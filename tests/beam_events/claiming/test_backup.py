@@ -29,5 +29,5 @@ def test_a_claim_outlasts_the_absence_of_its_folder(tmp_path, claim):
 
 def test_a_later_format_is_refused(tmp_path):
     write(tmp_path / "claimed" / "1.json", '{"version": 2}')
-    with pytest.raises(RunFailed, match="has claim format 2; this release reads up to 1"):
+    with pytest.raises(RunFailed, match="has format 2; this release reads up to 1"):
         Claims(tmp_path).recover()

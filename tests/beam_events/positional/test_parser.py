@@ -47,6 +47,17 @@ def test_a_bad_line_is_rejected_alone_with_its_place_and_text():
     assert parsed.originals.to_pylist() == [good, good]
 
 
+def test_shifted_lines_are_no_rows():
+    good, indented = "02-11-2021 08:15:09 info    APP    a", " " * 24 + "at com.acme.Main"
+    assert outcomes(LOG, "\n".join([indented, "\0" * 30 + good, good])) == [
+        "column logged_at: is empty, and the record has no typed value; to allow that, set required: false",
+        "holds NUL characters, so its columns may be shifted",
+        (datetime(2021, 11, 2, 8, 15, 9), "info", "APP", "a"),
+    ]
+    with pytest.raises(UnreadableInput, match="no line fits"):
+        list(PositionalFormat(LOG).blocks(io.BytesIO(f"<a>\n{indented}\n</a>\n".encode())))
+
+
 @pytest.mark.parametrize(
     ("settings", "text", "expected"),
     [
@@ -57,7 +68,7 @@ def test_a_bad_line_is_rejected_alone_with_its_place_and_text():
         ({"pad": "0", "align": "right"}, "0070", "70"),
         ({"pad": "·", "align": "center"}, "·a·", "a"),
         ({"required": True}, " ", "is empty, but is required"),
-        ({"type": "integer"}, " ", None),
+        ({"type": "integer", "required": False}, " ", None),
         ({"type": "integer"}, " +007", 7),
         ({"type": "integer", "pad": "0"}, "000", 0),
         ({"type": "integer", "pad": "*"}, "**-5", -5),

@@ -29,7 +29,7 @@ def test_a_repeat_in_other_batches_loads_nothing_twice_and_refuses_the_same(data
     assert load(later, range(1, 4)) == Loaded(3, {}, repeated=3)
     assert load(later, []) == Loaded(0, {})
     assert stored(database) == [1, 2, 3, 4, 6, 7, 8, 9, 10]
-    assert (later.last_record("input"), later.last_record("other")) == (10, None)
+    assert (later.count_loaded("input"), later.count_loaded("other")) == (9, 0)
 
 
 def test_a_batch_larger_than_a_transaction(database, prepared):
@@ -147,3 +147,10 @@ def test_a_long_outage_fails_the_run_and_refuses_nothing(server_database, prepar
 def test_record_numbers_must_rise(tmp_path, prepared):
     with pytest.raises(ValueError, match="one rising number for each row"):
         load(prepared(f"sqlite:///{tmp_path}/db", SCHEMA), [2, 2])
+
+
+def test_the_url_chooses_a_postgresql_schema(postgresql_server, prepared):
+    scratch = postgresql_server.new_database()
+    scratch.run("CREATE SCHEMA archive")
+    load(prepared(f"{scratch.url}?options=-csearch_path%3Darchive", SCHEMA), [1])
+    assert stored(scratch, "archive.logs") == [1]

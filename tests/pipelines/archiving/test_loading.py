@@ -180,3 +180,44 @@ def test_the_password_is_nowhere(tmp_path, postgresql_server, capsys, monkeypatc
             seen.append(repr(list(fastavro.reader(file))).encode())
     seen += [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(PASSWORD.encode() in each for each in [*seen, "".join(capsys.readouterr()).encode()])
+
+
+def test_a_claimed_file_keeps_its_numbering_and_its_database(job, capsys):
+    joining = write(job.folder / "new.yaml", job.layout.read_text() + "record_start: '02'")
+    with open(job.arrive(lines("a")), "a") as writer:
+        assert job.run() == 0
+        writer.write(lines("b"))
+    assert job.run("--layout", joining) == 2
+    assert "other layout settings (no record_start)" in capsys.readouterr().err
+    assert job.run("--database", f"sqlite:///{job.folder}/other.db") == 2
+    assert f"for the table logs of {job.database.url};" in capsys.readouterr().err
+    assert (job.run(), job.run("--layout", joining), job.messages()) == (0, 0, ["a", "b"])
+
+
+def test_a_rerun_keeps_the_numbering_and_says_what_it_skipped(job, capsys):
+    job.arrive(lines("a", "b"))
+    job.run()
+    job.database.run("DELETE FROM logs")
+    assert (reprocess(job, "--all", "--export_again"), job.messages()) == (0, [])
+    assert "skipped 2 rows as already loaded" in capsys.readouterr().err
+    write(job.layout, job.layout.read_text() + "header: 1")
+    assert reprocess(job, "--all", "--export_again") == 2
+    assert "other layout settings (header: 0)" in capsys.readouterr().err
+
+
+def test_the_default_database_is_in_the_backup_folder(job):
+    job.arrive(lines("a"))
+    arguments = [f"--input={job.logs}", f"--layout={job.layout}", f"--backup={job.backup}"]
+    assert main(log_archive.PROGRAM, arguments) == 0
+    assert [path.name for path in job.backup.glob("*.db")] == ["beam_events.db"]
+
+
+def test_unusable_names_and_options_are_configuration_errors(tmp_path, server_database, capsys, monkeypatch):
+    job = Job(tmp_path, server_database)
+    assert job.run("--table", "public.logs") == 2
+    assert "'public.logs' must not hold a dot" in capsys.readouterr().err
+    assert job.run("--database", f"{server_database.url}?connect_timeout=abc") == 2
+    monkeypatch.delenv(PASSWORD_VARIABLE, raising=False)
+    monkeypatch.setattr("beam_events.sql.database._secret_urls", {})
+    assert job.run("--database", server_database.url.replace(f":{PASSWORD}", "")) == 2
+    assert f"set {PASSWORD_VARIABLE} if it needs one" in capsys.readouterr().err
