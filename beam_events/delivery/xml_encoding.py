@@ -3,16 +3,19 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import fastavro
 from lxml import etree
 
+from beam_events.dates.instants import read_instant, standard_form
 from beam_events.delivery import avro_frames
 from beam_events.delivery.parts import Group
 from beam_events.delivery.settings import FileSettings
 from beam_events.delivery.staging import Encoded
+from beam_events.inputs import carried_meta
+from beam_events.inputs.meta import EFFECTIVE_TIME
 from beam_events.ledger.traces import as_rows
 from beam_events.xml.batch import Batch
 from beam_events.xml.controls import as_xml_1_1, holds_controls
@@ -62,7 +65,7 @@ def _encode(batch: Batch, group: Group, settings: FileSettings) -> Iterator[tupl
             avro_frames.encode_rows(_PARSED_SCHEMA, _rows(batch)),
         )
     elif settings.format == "jsonl":
-        yield group, batch, [(json.dumps(row, default=_iso_time) + "\n").encode() for row in _rows(batch)]
+        yield group, batch, [(json.dumps(row, default=standard_form) + "\n").encode() for row in _rows(batch)]
     else:
         yield from _as_xml(batch, group, settings.indent)
 
@@ -80,9 +83,23 @@ def _as_xml(batch: Batch, group: Group, indent: bool) -> Iterator[tuple[Group, B
         (True, batch.take(special), [as_xml_1_1(batch.records[index]) for index in special]),
     ):
         if records:
-            header = b"%b\n%b\n" % (declaration(needs_1_1), batch.root.start_tag)
+            header = b"%b\n%b%b\n" % (
+                declaration(needs_1_1),
+                _carried_meta(batch, group),
+                batch.root.start_tag,
+            )
             kind = group._replace(header=header, footer=batch.root.end_tag + b"\n")
             yield kind, events, [each + b"\n" for each in records]
+
+
+def _carried_meta(batch: Batch, group: Group) -> bytes:
+    """For reference data, and what may become it. As part of the header, it also keeps snapshots apart."""
+    meta = batch.origin.meta
+    is_reference = b"reference-data:2" in batch.root.namespaces.values() and batch.root.name.endswith(
+        b"referenceData"
+    )
+    is_snapshot = group.is_translation and EFFECTIVE_TIME in meta
+    return carried_meta.instruction(meta) if is_reference or is_snapshot else b""
 
 
 def _indented(batch: Batch) -> list[bytes]:
@@ -136,17 +153,6 @@ def _by_window(batch: Batch, settings: FileSettings) -> Iterator[tuple[tuple[int
 
 
 def _event_times(batch: Batch, projector: Projector) -> list[datetime | None]:
-    return [_parse_time(text) for text in _TIME.first_values(batch, projector)]
-
-
-def _parse_time(text: str | None) -> datetime | None:
-    try:
-        time = datetime.fromisoformat(text or "")
-        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        return None
-    return time if 1 < time.year < 9999 else None  # leaves room for a window around it
-
-
-def _iso_time(time: datetime) -> str:
-    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    times = (read_instant(text or "") for text in _TIME.first_values(batch, projector))
+    # The first and last years leave no room for a window around the time.
+    return [time if time and 1 < time.year < 9999 else None for time in times]

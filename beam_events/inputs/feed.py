@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
 from beam_events.accounting import Origin, Reject
-from beam_events.errors import ConfigError
+from beam_events.errors import ConfigError, UnreadableInput
+from beam_events.inputs.charsets import is_charset
+from beam_events.inputs.meta import check_times
 from beam_events.inputs.model import Block, Format, Place
 
 _CONVERTED_BAD_BYTE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]")  # a surrogate, as `open_content` leaves it
@@ -30,10 +32,12 @@ class Feed:
     """A smaller share for each worker than the usual one, where each byte is much work."""
 
     def __post_init__(self) -> None:
+        if self.encoding is not None and not is_charset(self.encoding):
+            raise ConfigError(f"unknown encoding {self.encoding!r}; try utf-8, cp1252 or utf-16")
         try:
-            b"a".decode(self.encoding or "utf-8", "ignore")
-        except LookupError:
-            raise ConfigError(f"unknown encoding {self.encoding!r}; try utf-8, cp1252 or utf-16") from None
+            check_times(self.meta)
+        except UnreadableInput as error:
+            raise ConfigError(f"the metadata is refused: {error}") from None
 
     def encoding_of(self, head: bytes) -> str | None:
         if self.encoding is None:

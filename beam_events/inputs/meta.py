@@ -2,23 +2,28 @@
 
 import errno
 import os
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import IO
 
+from beam_events.dates.instants import EPOCH, MILLISECOND, read_instant, standard_form
 from beam_events.errors import UnreadableInput
 from beam_events.inputs.content import explaining_damage, open_member, open_zip
 from beam_events.units import KIB
 
-FEED, CREATED_TIME = "Feed", "CreatedTime"
+FEED, CREATED_TIME, EFFECTIVE_TIME = "Feed", "CreatedTime", "EffectiveTime"
 
 _SUFFIXES_IN_ZIP = (".meta", ".met", ".hdr", ".header")
-_SPELLINGS = {key.casefold(): key for key in (FEED, CREATED_TIME, "EffectiveTime", "StreamType", "Pipeline")}
+_SPELLINGS = {key.casefold(): key for key in (FEED, CREATED_TIME, EFFECTIVE_TIME, "StreamType", "Pipeline")}
 # A .meta file holds the headers of a request, and metadata is copied into rejects.
 _SECRETS = ("authorization", "proxy-authorization", "cookie")
 _MAX_SIZE = 64 * KIB
+# From 1973 to 2286. A shorter number is more likely seconds, and a longer one a date without its marks.
+_EPOCH_MILLISECONDS = re.compile(r"0|[0-9]{12,13}")
+_DATE_DIGITS = 8
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -60,9 +65,24 @@ def overlay(*layers: Mapping[str, str]) -> dict[str, str]:
     return {_SPELLINGS.get(folded, key): value for folded, (key, value) in pairs.items()}
 
 
-def created_at(seconds: float) -> dict[str, str]:
-    moment = datetime.fromtimestamp(seconds, UTC)
-    return {CREATED_TIME: moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")}
+def created_at(seconds: float) -> str:
+    return standard_form(datetime.fromtimestamp(seconds, UTC))
+
+
+def time_in(meta: Mapping[str, str], key: str) -> datetime | None:
+    """None if the key is missing. Raises UnreadableInput."""
+    if (text := overlay(meta).get(key)) is None:
+        return None
+    if _EPOCH_MILLISECONDS.fullmatch(text := text.strip()):
+        return EPOCH + int(text) * MILLISECOND
+    if (text.isdigit() and len(text) != _DATE_DIGITS) or not (time := read_instant(text)):
+        raise UnreadableInput(f"its {key}, {text!r}, is not an ISO 8601 time or milliseconds since 1970")
+    return time
+
+
+def check_times(meta: Mapping[str, str]) -> None:
+    for key in (CREATED_TIME, EFFECTIVE_TIME):
+        time_in(meta, key)
 
 
 def _sidecar_names(name: str, suffixes: tuple[str, ...]) -> Iterator[str]:

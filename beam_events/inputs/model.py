@@ -1,6 +1,6 @@
 """What is known about an input file, before and after it is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, BinaryIO, NamedTuple, Protocol
@@ -25,6 +25,10 @@ class Checkpoint(NamedTuple):
     """How often the input has been rerun."""
     continued: int = 0
     """The number of a record that an earlier run took while it was half written, and that was read anew."""
+    continued_line: int = 0
+    """The line where that record starts."""
+    created: str | None = None
+    """The CreatedTime with which the last of the records was first read."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,8 @@ class Block(NamedTuple):
     ending: Ending = Ending.CLOSED
     traces: Rows | None = None
     """In the first pass, the traces of the next of the input's records, from its first."""
+    meta: Mapping[str, str] | None = None
+    """In the first pass, the metadata that the content itself carries."""
 
 
 class Place(NamedTuple):

@@ -1,6 +1,6 @@
 """What the first pass learns of one member: its blocks, and which earlier checkpoints it starts with."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 import xxhash
 
 from beam_events.errors import UnreadableInput
+from beam_events.inputs.arrivals import Arrival
 from beam_events.inputs.model import Block, Checkpoint, InputFile, Place
 from beam_events.ledger.traces import Rows, Traces, editions_in
 
@@ -32,6 +33,7 @@ class Outline:
         self.failure: UnreadableInput | None = None
         self.seekable = False
         self.waits_until: float | None = None
+        self.meta: Mapping[str, str] = {}
         self._history = history
         self._ahead = sorted(history, key=lambda checkpoint: checkpoint.length)[::-1]
         self._hash = xxhash.xxh3_128()
@@ -42,6 +44,7 @@ class Outline:
     def add(self, block: Block) -> None:
         data, end = memoryview(block.data), self._offset + len(block.data)
         hashed = 0
+        self.meta = block.meta or self.meta
         while self._ahead and self._ahead[-1].length <= end:
             earlier = self._ahead.pop()
             self._hash.update(data[hashed : earlier.length - self._offset])
@@ -70,15 +73,18 @@ class Outline:
 
     def _counted_anew(self, earlier: Checkpoint, block: Block) -> Checkpoint:
         """Goes by the bytes that were read, since the config may have changed. A record that has grown is new."""
+        earlier = earlier._replace(continued=0, continued_line=0)
         if block.spans is None:
-            return earlier._replace(continued=0)
+            return earlier
         cut, records = earlier.length - self._offset, self._place.record - 1
         for start, end in block.spans:
             if start > cut or block.data[cut:end].strip():
-                continued = earlier.records if block.data[start:cut].strip() else 0
-                return earlier._replace(records=records, continued=continued)
+                if half := block.data[start:cut].lstrip():
+                    line = self._place.line + block.data.count(b"\n", 0, cut - len(half))
+                    earlier = earlier._replace(continued=earlier.records, continued_line=line)
+                break
             records += 1
-        return earlier._replace(records=records, continued=0)
+        return earlier._replace(records=records)
 
     def taken_of(self, block: Block) -> int:
         """How many bytes of the next block an earlier run has read."""
@@ -91,6 +97,13 @@ class Outline:
 
     def delivered(self) -> dict[str, int]:
         return {name: match.records for match in self.matches for name in match.destinations}
+
+    def arrivals(self, file: InputFile) -> tuple[Arrival, ...]:
+        """When the records that are not new were first read."""
+        earlier = self.matches
+        if not earlier and (before := self._predecessor(file)):
+            earlier = [before._replace(records=self._place.record - 1)]
+        return tuple(Arrival(each.records, each.created) for each in earlier if each.created)
 
     @cached_property
     def _traces(self) -> Rows | None:
@@ -125,6 +138,7 @@ class Outline:
             else xxhash.xxh3_64_intdigest(repr((file.job, input_id)).encode()) >> 1,
             edition=max(each.edition for each in own) + bool(file.again_for) if own else 0,
             continued=before.continued if before and self.matches else 0,
+            continued_line=self.matches[-1].continued_line if self.matches else 0,
         )
 
     def _predecessor(self, file: InputFile) -> Checkpoint | None:

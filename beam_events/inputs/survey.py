@@ -10,9 +10,18 @@ import xxhash
 
 from beam_events.accounting import WHOLE_INPUT, Measure, Origin, Tally
 from beam_events.errors import CutShort, InputChanged, UnreadableInput
+from beam_events.inputs.arrivals import Arrival, backdated
 from beam_events.inputs.content import Entry, is_packed, members, open_content, open_zip
 from beam_events.inputs.feed import Feed
-from beam_events.inputs.meta import FEED, created_at, meta_in_zip, overlay, read_meta
+from beam_events.inputs.meta import (
+    CREATED_TIME,
+    FEED,
+    check_times,
+    created_at,
+    meta_in_zip,
+    overlay,
+    read_meta,
+)
 from beam_events.inputs.model import Block, Checkpoint, Ending, Format, InputFile, Place, Receipt, source_name
 from beam_events.inputs.outline import BlockAddress, Outline
 from beam_events.units import MIB
@@ -39,6 +48,8 @@ class Range:
     origin: Origin
     blocks: tuple[BlockAddress, ...]
     blocks_in_file: int
+    arrivals: tuple[Arrival, ...] = ()
+    """For those of its records that were first read with another CreatedTime than the origin's."""
 
     @property
     def member(self) -> str:
@@ -64,7 +75,7 @@ class FileReader:
         salvaged, retry_at = 0, None
         try:
             with self.open_file(file.path) as raw:
-                for member, entry, meta in self._members(raw, file):
+                for member, entry, given in self._members(raw, file):
                     survey = self._survey_member(raw, file, member, entry)
                     if survey.failure:
                         problems.append(f"{member}: {survey.failure}" if member else str(survey.failure))
@@ -76,8 +87,11 @@ class FileReader:
                         salvaged, retry_at = salvaged + 1, survey.waits_until
                     checkpoint = survey.checkpoint(file, member, self.destinations)
                     editions |= {(checkpoint.stream, checkpoint.edition), *survey.editions()}
-                    checkpoints.append(checkpoint._replace(feed=meta.get(FEED)))
-                    ranges += self._ranges(file, entry, survey, checkpoint, meta)
+                    meta, arrivals = _dated(overlay(survey.meta, given), file, survey, checkpoint.records)
+                    checkpoints.append(
+                        checkpoint._replace(feed=meta.get(FEED), created=meta.get(CREATED_TIME))
+                    )
+                    ranges += self._ranges(file, entry, survey, checkpoint, meta, arrivals)
         except UnreadableInput as failure:
             problems.append(str(failure))
         except (FileNotFoundError, PermissionError) as failure:
@@ -102,17 +116,17 @@ class FileReader:
 
     def _members(self, raw: BinaryIO, file: InputFile) -> list[tuple[str, Entry, dict[str, str]]]:
         """Each member, with its metadata."""
-        meta = overlay(
-            {} if file.modified is None else created_at(file.modified),
-            self._feed.meta,
-            read_meta(file.path, open_file=self.open_file),
-        )
-        if "" in (entries := members(raw)):
-            return [("", None, meta)]
-        with open_zip(raw) as archive:
-            return [
-                (name, entry, overlay(meta, meta_in_zip(archive, name))) for name, entry in entries.items()
-            ]
+        meta = overlay(self._feed.meta, read_meta(file.path, open_file=self.open_file))
+        found: list[tuple[str, Entry, dict[str, str]]] = [("", None, meta)]
+        if "" not in (entries := members(raw)):
+            with open_zip(raw) as archive:
+                found = [
+                    (name, entry, overlay(meta, meta_in_zip(archive, name)))
+                    for name, entry in entries.items()
+                ]
+        for _, _, each in found:
+            check_times(each)
+        return found
 
     def _survey_member(self, raw: BinaryIO, file: InputFile, member: str, entry: Entry) -> Outline:
         survey = Outline([checkpoint for checkpoint in file.history if checkpoint.member == member])
@@ -138,7 +152,13 @@ class FileReader:
         return file.modified + wait if is_doubtful and abs(time.time() - file.modified) < wait else None
 
     def _ranges(
-        self, file: InputFile, entry: Entry, survey: Outline, checkpoint: Checkpoint, meta: Mapping[str, str]
+        self,
+        file: InputFile,
+        entry: Entry,
+        survey: Outline,
+        checkpoint: Checkpoint,
+        meta: Mapping[str, str],
+        arrivals: tuple[Arrival, ...],
     ) -> Iterator[Range]:
         delivered = {name: count for name, count in survey.delivered().items() if name not in file.again_for}
         after = self._wanted_after(delivered)
@@ -158,7 +178,9 @@ class FileReader:
                 traces=survey.traces_of(share),
                 read_for=() if file.revision is None else self.destinations,
             )
-            yield Range(file.path, file.size, entry, origin, share, len(blocks))
+            first = max(after + 1, origin.first_record)
+            earlier = tuple(each for each in arrivals if each.last_record >= first)
+            yield Range(file.path, file.size, entry, origin, share, len(blocks), earlier)
 
     def _wanted_after(self, delivered: Mapping[str, int]) -> int:
         return min(delivered.get(destination, 0) for destination in self.destinations)
@@ -167,7 +189,8 @@ class FileReader:
         """The second pass: the batches, rejects and tallies of one range."""
         after = self._wanted_after(part.origin.delivered)
         for block, place in self._load(part):
-            yield from self.format.parse(block, place, part.origin, after)
+            items = self.format.parse(block, place, part.origin, after)
+            yield from backdated(items, part.arrivals) if part.arrivals else items
             tally = Tally(part.origin.input_id)
             tally.add(WHOLE_INPUT, Measure.READ, block.records - max(0, after + 1 - place.record))
             yield tally
@@ -197,6 +220,20 @@ class FileReader:
                     )
         except (UnreadableInput, FileNotFoundError) as error:
             raise changed from error
+
+
+def _dated(
+    meta: dict[str, str], file: InputFile, survey: Outline, records: int
+) -> tuple[dict[str, str], tuple[Arrival, ...]]:
+    """Adds the last record's CreatedTime, unless one is given. Also gives those of earlier records."""
+    if CREATED_TIME in meta or file.modified is None:
+        return meta, ()
+    arrivals = survey.arrivals(file)
+    created = next(
+        (each.created for each in arrivals if each.last_record >= records), created_at(file.modified)
+    )
+    earlier = tuple(each for each in arrivals if each.last_record < records)
+    return {CREATED_TIME: created} | meta, earlier
 
 
 def _advance(content: BinaryIO, position: int, target: int) -> None:

@@ -7,17 +7,20 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from beam_events.dates import MONTHS, WEEKDAYS, DatePattern, Literal, Unit, find_zone, offset_seconds
+from beam_events.dates.instants import EPOCH, MILLISECOND, read_instant
 from beam_events.stroom import times
-from beam_events.stroom.times import DAY, EPOCH, MILLISECOND, Answer, sunday_of
+from beam_events.stroom.times import DAY, Answer, sunday_of
 
 _CLOCK = (Unit.HOUR, Unit.MINUTE, Unit.SECOND, Unit.FRACTION)
 _YEARS = (Unit.YEAR, Unit.YEAR_OF_CENTURY, Unit.WEEK_YEAR, Unit.WEEK_YEAR_OF_CENTURY)
 _HOUR = 3_600_000
-# How far back to look for a date that exists: leap years can be eight apart.
-_STEPS_BACK = range(9)
+# Where to look for a date that exists: one step ahead, for the slack, and back to leap years eight apart.
+_STEPS_BACK = range(-1, 9)
+# A log's clock or zone may be ahead of the one that dated its file.
+_MAX_SLACK = timedelta(days=2)
 
 
 @lru_cache(maxsize=256)
@@ -66,12 +69,16 @@ def describe_day(base: str, zone_name: str, pattern_text: str, text: str) -> Ans
     pattern, expression, _ = _compiled(pattern_text)
     zone, answer = times.zone_or_utc(zone_name)
     written: dict[Unit, str] = {}
-    with suppress(ValueError, OverflowError):
+    try:
         if match := expression.fullmatch(text):
             for unit, start, end in _found(pattern, match):
                 written[unit] = _repeated(unit, written.get(unit, text[start:end]), text[start:end])
-            day = _Day(written, zone, times.read_instant(base) or EPOCH)
+            day = _Day(written, zone, read_instant(base) or EPOCH)
             answer |= {"stretches": times.stretches(day.shift_at, DAY)}
+    except ValueError as error:
+        answer |= {"cause": str(error)}
+    except OverflowError:
+        answer |= {"cause": "it is outside the years 1 to 9999"}
     return answer
 
 
@@ -92,15 +99,17 @@ class _Day:
         self._dates = list(self._candidates())
         if not self._dates:
             raise ValueError("there is no such date")
+        # A time without a date recurs daily, so it can have only a part of that as slack.
+        self._slack = min([_MAX_SLACK, *((later - earlier) / 12 for later, earlier in pairwise(self._dates))])
 
     def shift_at(self, time_of_day: int) -> Answer:
-        """A date without a year is the latest one that is not after the base time."""
+        """A date without a year is the latest one that is not after the base time, with some slack."""
         for day in self._dates:
             local = datetime.combine(day, time(), self._zone) + (time_of_day + self._extra) * MILLISECOND
-            if (instant := local.astimezone(UTC)) <= self._base:
+            if (instant := local.astimezone(UTC)) - self._base <= self._slack:
                 break
         if self._weekday not in (None, day.isoweekday() % 7):
-            return {}
+            return {"cause": f"{day} is a {WEEKDAYS[day.weekday()]}"}
         return {"shift": (instant - EPOCH) // MILLISECOND - time_of_day}
 
     def _candidates(self) -> Iterator[date]:

@@ -3,8 +3,9 @@
 from datetime import UTC, date, datetime, timedelta
 
 from beam_events.dates import MONTHS, WEEKDAYS, DatePattern, Field, Literal, Section, Unit
+from beam_events.dates.instants import EPOCH, MILLISECOND
 from beam_events.stroom import times
-from beam_events.stroom.times import DAY, EPOCH, MILLISECOND, Answer
+from beam_events.stroom.times import DAY, Answer
 
 _SECOND = 10**9
 _HOUR = 3600 * _SECOND

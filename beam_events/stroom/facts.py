@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from beam_events.accounting import Origin
-from beam_events.stroom.times import read_instant, standard_form
+from beam_events.dates.instants import standard_form
+from beam_events.inputs.meta import CREATED_TIME, time_in
 
 
 def stream_facts(origin: Origin, pipeline: str) -> dict[str, Any]:
@@ -13,13 +14,11 @@ def stream_facts(origin: Origin, pipeline: str) -> dict[str, Any]:
         key.lower(): value for key, value in origin.meta.items()
     }
     # A whole minute, so that what is worked out from it stays true for a while.
-    created = read_instant(meta.get("createdtime", "")) or now.replace(second=0, microsecond=0) + timedelta(
-        minutes=1
-    )
+    soon = now.replace(second=0, microsecond=0) + timedelta(minutes=1)
     return {
         "meta": meta,
         "pipeline": pipeline,
         "id": origin.input_id or origin.source,
-        "created": standard_form(created),
+        "created": standard_form(time_in(origin.meta, CREATED_TIME) or soon),
         "now": standard_form(now),
     }

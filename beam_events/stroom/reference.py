@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import BinaryIO
@@ -12,14 +12,14 @@ import xxhash
 from lxml import etree
 
 from beam_events.accounting import Origin, Reject
+from beam_events.dates.instants import standard_form
 from beam_events.errors import ConfigError, UnreadableInput
-from beam_events.inputs.content import members
+from beam_events.inputs.content import Entry, members, open_content
 from beam_events.inputs.listing import is_remote, list_local
-from beam_events.inputs.meta import FEED, read_meta
+from beam_events.inputs.meta import EFFECTIVE_TIME, FEED, overlay, read_meta, time_in
 from beam_events.inputs.model import InputFile, source_name
 from beam_events.stroom.rereading import read_batches
 from beam_events.stroom.tables import Series, Table, cut_ranges
-from beam_events.stroom.times import read_instant, standard_form
 from beam_events.units import KIB, MIB
 from beam_events.xml.batch import Batch
 from beam_events.xml.parsing import parse
@@ -74,9 +74,10 @@ class ReferenceData:
         source = file.path
         try:
             with open(file.path, "rb") as raw:
-                for member in members(raw):
-                    source, meta = source_name(file.path, member), read_meta(file.path, member)
-                    effective = _effective_time(meta)
+                for member, entry in members(raw).items():
+                    source = source_name(file.path, member)
+                    meta = overlay(_carried_meta(raw, entry, file.size), read_meta(file.path, member))
+                    effective = time_in(meta, EFFECTIVE_TIME)
                     for batch in _batches(raw, member, source):
                         self._count(batch)
                         for name, records, ranges in _by_map(batch):
@@ -106,12 +107,10 @@ def _files(pattern: str) -> list[InputFile]:
     return sorted(files, key=lambda file: file.path)
 
 
-def _effective_time(meta: dict[str, str]) -> datetime | None:
-    if (text := meta.get("EffectiveTime")) is None:
-        return None
-    if not (time := read_instant(text)):
-        raise UnreadableInput(f"its EffectiveTime, {text!r}, is not an ISO 8601 time")
-    return time
+def _carried_meta(raw: BinaryIO, entry: Entry, size: int) -> Mapping[str, str]:
+    format = XmlFormat(block_size=4 * KIB)
+    with open_content(raw, entry, size, format.encoding_of) as content:
+        return next(format.blocks(content)).meta or {}
 
 
 def _series(by_time: _Drafts) -> Iterator[Series]:

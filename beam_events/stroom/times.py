@@ -1,14 +1,12 @@
-"""Instants as Stroom writes them, and what the reading and the writing of dates share."""
+"""What the reading and the writing of dates share."""
 
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, timedelta, tzinfo
 from typing import Any
 
 from beam_events.dates import find_zone
 
 DAY = 86_400_000
-MILLISECOND = timedelta(milliseconds=1)
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 Answer = dict[str, Any]
 """What the library gets for a question. It passes on a `problem` at the `severity` given."""
@@ -16,19 +14,6 @@ Answer = dict[str, Any]
 
 def warning(problem: str) -> Answer:
     return {"severity": "warn", "problem": problem}
-
-
-def read_instant(text: str) -> datetime | None:
-    """ISO 8601. A time without an offset is in UTC."""
-    try:
-        time = datetime.fromisoformat(text.strip())
-        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
-
-
-def standard_form(time: datetime) -> str:
-    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def zone_or_utc(name: str) -> tuple[tzinfo, Answer]:

@@ -31,6 +31,17 @@ class _Start(NamedTuple):
     is_line_start: bool
 
 
+class _Resume(NamedTuple):
+    """What a reject keeps so that its text can be parsed again. The last four make a `Boundary`."""
+
+    position: int
+    is_oversize: bool
+    offset: int
+    line: int
+    number: int
+    state: str
+
+
 @dataclass(frozen=True)
 class TextFormat:
     parser: Parser
@@ -98,15 +109,20 @@ class TextFormat:
         siblings: dict[int, tuple[tuple[int, int], ...]] = {}
         tally = Tally(origin.input_id)
         for reject in rejects:
-            position, is_oversize, *resume = json.loads(reject.resume)
-            siblings[position] = reject.delivered
-            if is_oversize:  # only its start was kept
+            resume = _Resume(**json.loads(reject.resume))
+            siblings[resume.position] = reject.delivered
+            if resume.is_oversize:  # only its start was kept
                 yield replace(reject, origin=origin)
                 continue
-            again = list(self.parser.reparse(reject.data, boundary := Boundary(*resume)))
+            boundary = Boundary(resume.offset, resume.line, resume.number, resume.state)
+            again = list(self.parser.reparse(reject.data, boundary))
             for item in again:
                 at = item.start - boundary.offset
-                own = _position(item, reject.data[at - 1 : at] == b"\n") if item is not again[0] else position
+                own = (
+                    _position(item, reject.data[at - 1 : at] == b"\n")
+                    if item is not again[0]
+                    else resume.position
+                )
                 found.append((item._replace(number=reject.record), own))
             tally.add("", Measure.READ, not again)
             tally.add("", Measure.NOT_SELECTED, not again)
@@ -174,7 +190,9 @@ def _with_visible_nuls(records: list[_Parsed], origin: Origin) -> list[bytes]:
 
 def _resume(item: _Item, position: int) -> str:
     is_oversize = len(item.text) < item.end - item.start
-    return json.dumps([position, is_oversize, *item.resume[:4]], separators=(",", ":"))
+    at = item.resume
+    resume = _Resume(position, is_oversize, at.offset, at.line, at.number, at.state)
+    return json.dumps(resume._asdict(), separators=(",", ":"))
 
 
 def _position(item: _Item, follows_line_end: bool) -> int:

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from beam_events.errors import CutShort, UnreadableInput
+from beam_events.inputs.charsets import is_charset
 from beam_events.xml.parsing import Checker
 from beam_events.xml.root import Root
 from beam_events.xml.syntax import START_TAG
@@ -42,10 +43,9 @@ def encoding_of(head: bytes) -> str | None:
     if not (declared := _ENCODING.match(head)):
         return None
     name = declared[1].decode()
-    try:
-        is_wide = "<?xml".encode(name) != b"<?xml"
-    except (LookupError, UnicodeError) as error:
-        raise UnreadableInput(f"the declared encoding, {name}, is unknown") from error
+    if not is_charset(name):
+        raise UnreadableInput(f"the declared encoding, {name}, is unknown")
+    is_wide = "<?xml".encode(name, "replace") != b"<?xml"
     # The declaration was legible as single bytes, so a claim of UTF-16 is left over from another copy.
     return None if is_wide or codecs.lookup(name).name == "utf-8" else name
 

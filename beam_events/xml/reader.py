@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 from beam_events.accounting import Origin, Reject
 from beam_events.errors import ConfigError, CutShort, UnreadableInput
+from beam_events.inputs.carried_meta import read_instruction
 from beam_events.inputs.model import Block, Place
 from beam_events.ledger.traces import read_trailer
 from beam_events.units import MIB
@@ -49,7 +50,7 @@ class XmlFormat:
                     raise
                 data += more
         prolog.check_root(start.root)
-        yield Block(data[: start.end], 0)
+        yield Block(data[: start.end], 0, meta=read_instruction(data[: start.end]))
         rest = data[start.end :]
         if not start.is_empty:
             rest = yield from self._record_blocks(rest, content, start)

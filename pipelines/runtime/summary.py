@@ -11,6 +11,7 @@ from typing import Any
 
 from beam_events.accounting import Tally
 from beam_events.delivery.settings import Delivery
+from beam_events.inputs.model import source_name
 from beam_events.ledger.counts import run_counts
 from beam_events.ledger.entries import Commit, Completion, Entry
 from pipelines.runtime.console import FAILED, OK, counted, print_table, tell
@@ -50,6 +51,13 @@ class Summary:
         for receipt in commit.receipts:
             before = self.problems.pop(receipt.path, None) or self.salvaged.pop(receipt.path, None)
             self._inputs += bool(receipt.checkpoints)
+            for each in receipt.checkpoints:
+                if each.continued_line:
+                    tell(
+                        f"warning: {source_name(receipt.path, each.member)}: line {each.continued_line} was half "
+                        "written when an earlier run took it, and has been read again; "
+                        "any event made of its first half stays delivered"
+                    )
             if receipt.problem:
                 (self.salvaged if receipt.salvaged else self.problems)[receipt.path] = receipt.problem
                 if receipt.problem != before:

@@ -65,15 +65,19 @@
       <xsl:variable name="shift" select="$day ! lib:stretch(., $time)?shift"/>
       <xsl:sequence select="
           if (exists($shift) and $minute lt 60 and $second lt 60 and $time le 86400000) then xs:integer($shift + $time)
-          else $day ! lib:unreadable($text, $pattern)"/>
+          else $day ! lib:unreadable($text, $pattern,
+              if ($minute ge 60 or $second ge 60 or $time gt 86400000) then 'there is no such time of day'
+              else (?cause, lib:stretch(., $time)?cause)[1])"/>
     </xsl:if>
-    <xsl:sequence select="if (exists($plan) and empty($at) and empty($plan?problem)) then lib:unreadable($text, $pattern) else ()"/>
+    <xsl:sequence select="if (exists($plan) and empty($at) and empty($plan?problem)) then lib:unreadable($text, $pattern, ()) else ()"/>
   </xsl:function>
 
   <xsl:function name="lib:unreadable" as="xs:integer?">
     <xsl:param name="text" as="xs:string"/>
     <xsl:param name="pattern" as="xs:string"/>
-    <xsl:sequence select="lib:tell('warn', 'format-date: cannot read ''' || $text || ''' as ' || $pattern) ! 0"/>
+    <xsl:param name="cause" as="xs:string?"/>
+    <xsl:sequence select="
+        lib:tell('warn', 'format-date: cannot read ''' || $text || ''' as ' || $pattern || $cause ! (': ' || .)) ! 0"/>
   </xsl:function>
 
   <!-- The part of a day that holds this time. A day has several where the clocks change, for example. -->

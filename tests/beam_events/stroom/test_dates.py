@@ -25,11 +25,15 @@ READ = [
     ("2020-01-02", "yyyy-MM-dd[ HH:mm:ss][ HH:mm]", "", "2020-01-02T00:00:00.000Z"),
     ("2020-01-02 03:04", "yyyy-MM-dd[ HH:mm:ss][ HH:mm]", "", "2020-01-02T03:04:00.000Z"),
     ("Mar 15 12:00:00", "MMM d HH:mm:ss", "", "2026-03-15T12:00:00.000Z"),
-    ("MAR 15 12:00:01", "MMM d HH:mm:ss", "", "2025-03-15T12:00:01.000Z"),
+    ("MAR 15 12:00:01", "MMM d HH:mm:ss", "", "2026-03-15T12:00:01.000Z"),
+    ("Mar 17 12:00:00", "MMM d HH:mm:ss", "", "2026-03-17T12:00:00.000Z"),
+    ("Mar 17 12:00:01", "MMM d HH:mm:ss", "", "2025-03-17T12:00:01.000Z"),
     ("Feb 29", "MMM d", "", "2024-02-29T00:00:00.000Z"),
-    ("16", "dd", "", "2026-02-16T00:00:00.000Z"),
+    ("16", "dd", "", "2026-03-16T00:00:00.000Z"),
+    ("18", "dd", "", "2026-02-18T00:00:00.000Z"),
     ("31", "dd", "", "2026-01-31T00:00:00.000Z"),
-    ("13:00", "HH:mm", "", "2026-03-14T13:00:00.000Z"),
+    ("14:00", "HH:mm", "", "2026-03-15T14:00:00.000Z"),
+    ("14:01", "HH:mm", "", "2026-03-14T14:01:00.000Z"),
     ("Mon 09:00", "EEE HH:mm", "", "2026-03-09T09:00:00.000Z"),
     ("2018/01/2", "YYYY/ww/e", "", "2018-01-01T00:00:00.000Z"),
     ("2020-01-01", "yyyy-MM-dd", "Mars/Olympus", "2020-01-01T00:00:00.000Z"),
@@ -82,6 +86,17 @@ def test_each_unreadable_date_is_reported_against_its_record(tmp_path, caplog):
     evaluate(tmp_path, "s:format-date(a, 'yyyy')", ["x", "2020", "x"])
     said = "\"stroom:format-date: cannot read 'x' as yyyy\""
     assert caplog.messages == [f"in.log, record 1: {said}", f"in.log, record 3: {said}"]
+
+
+def test_the_cause_is_passed_on(tmp_path, caplog):
+    causes = {
+        ("2020 IST", "yyyy z"): "the time zone IST is unknown",
+        ("2021-02-31", "yyyy-MM-dd"): "there is no such date",
+        ("10:60", "HH:mm"): "there is no such time of day",
+        ("Tue 2020-01-01", "EEE yyyy-MM-dd"): "2020-01-01 is a Wednesday",
+    }
+    evaluate(tmp_path, "s:format-date(a, b)", list(causes))
+    assert [each.rstrip('"').split(": ")[-1] for each in caplog.messages] == list(causes.values())
 
 
 def test_a_bad_pattern_is_refused_before_the_run(tmp_path):

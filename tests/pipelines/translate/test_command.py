@@ -45,6 +45,11 @@ def test_stroom_json_case(shared, job, case):
         (["--parser=csv"], "--parser is one of xml, xml_fragment and json, not 'csv'"),
         (["--parser=json", "--wrapper=w.xml"], "--wrapper goes with --parser xml_fragment"),
         (["--parser=json", "--encoding=hex"], "unknown encoding 'hex'; try utf-8, cp1252 or utf-16"),
+        (["--parser=json", "--encoding=idna"], "unknown encoding 'idna'; try utf-8, cp1252 or utf-16"),
+        (
+            ["--parser=json", "--meta=createdtime=02/01/2025"],
+            "its CreatedTime, '02/01/2025', is not an ISO 8601 time or milliseconds since 1970",
+        ),
         (["--splitter=bad.xml"], "bad.xml:1: <split>: the attribute delimiter is required"),
     ],
 )

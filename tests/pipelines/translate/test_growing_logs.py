@@ -79,6 +79,17 @@ def test_a_line_that_is_finished_after_the_wait_is_read_whole(job, capsys):
     assert open_rejects(job.events, capsys) == 0
 
 
+def test_a_delivered_half_line_is_reported_once(job, capsys):
+    log = job.log(HEADING + "1,AUS,80\n2,GBR,8")
+    for more in ("", "0\n", "3,GBR,80\n"):
+        job.log(more)
+        job.parse()
+    assert capsys.readouterr().err == (
+        f"warning: {log}: line 3 was half written when an earlier run took it, and has been read again; "
+        "any event made of its first half stays delivered\n"
+    )
+
+
 def test_json_lines_are_read_on(job):
     job.log('{"a":1}\n{"a":')
     assert job.parse("--parser", "json", "--salvage") == (1, 1, 0)
