@@ -48,9 +48,9 @@ def test_kills_while_the_file_grows(tmp_path, postgresql_server):
 
 
 def test_the_next_days_file_arrives_after_a_kill(tmp_path, mariadb_server):
-    job = Job(tmp_path, mariadb_server.new_database())
-    job.arrive(lines("a"))
-    for step in itertools.count(25, 5):
+    for step in itertools.count(30, 5):  # afresh each time, since a rerun has fewer steps
+        job = Job(tmp_path / str(step), mariadb_server.new_database())
+        job.arrive(lines("a"))
         assert run_killed_at(step, MODULE, *job.arguments()).returncode == -9
         if job.messages():
             break
