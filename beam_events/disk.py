@@ -20,6 +20,16 @@ def sync_file(file: IO[bytes]) -> None:
     os.fsync(file.fileno())
 
 
+def write_through(file: IO[bytes]) -> None:
+    """Flushes what is written so far, and frees its cached pages for what follows.
+
+    Taking fresh pages for a whole file costs more than writing it, and would push other files out of memory.
+    """
+    sync_file(file)
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:

@@ -15,6 +15,9 @@ from beam_events.delivery.settings import Delivery, FileSettings
 from beam_events.ledger import traces
 from beam_events.ledger.entries import Published
 from beam_events.ledger.state import Ledger
+from beam_events.units import MIB
+
+_FLUSH_EVERY = 16 * MIB
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,12 @@ class PlannedFile:
         mode, compression = self.settings.mode, self.settings.compression
         with open(self.staged, "wb") as file:
             with COMPRESSORS[compression](file) if compression else nullcontext(file) as content:
+                flushed = 0
                 for chunk in self._chunks():
                     content.write(chunk)
+                    if file.tell() - flushed > _FLUSH_EVERY:
+                        disk.write_through(file)
+                        flushed = file.tell()
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
             disk.sync_file(file)

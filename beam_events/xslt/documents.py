@@ -21,6 +21,8 @@ class Documents(NamedTuple):
     """The record number and the line of each. Only the `stroom:` functions read these and `stream`."""
     memory: Memory | None = None
     """With this, each document sees what those before it put. Without it, each has only its own puts."""
+    places_warnings: bool = True
+    """False if the library's warnings will only be counted, so that any result may carry them."""
 
     def text(self, indices: Sequence[int]) -> str:
         return for_saxon(self.root.wrap(self.bodies[index] for index in indices), self.has_controls).decode()

@@ -123,12 +123,13 @@ class Runner:
             return {}
         self._failed_calls = 0
         # Marks have a cost, so they are on only while there are messages to tell apart.
-        was_marked, self._marks_messages = self._marks_messages, bool(said)
+        needs_marks = any(documents.places_warnings or kind != "warn" for kind, _ in said)
+        was_marked, self._marks_messages = self._marks_messages, needs_marks
         if was_marked != self._marks_messages:
             self._compiled.give("marks-messages", self._marks_messages)
-        if said and not was_marked:
+        if needs_marks and not was_marked:
             return self._run_together(documents, indices)
-        by_record = _by_record(notes) if said else [[]] * len(indices)
+        by_record = _by_record(notes) if needs_marks else [said, *[[]] * (len(indices) - 1)]
         return {
             index: Run(output, None, own)
             for index, output, own in zip(indices, outputs, by_record, strict=True)

@@ -28,7 +28,9 @@ from beam_events.xslt.stylesheet import Stylesheet
 _CACHE_BYTES = 4 * MIB
 _ENTRY_OVERHEAD = 150
 _MAX_PLANS = 100
-_MAX_LOGGED_MESSAGES = 100
+# Where nearly every event runs whole all the same, projecting it first is wasted, and is paused for a while.
+_SMALL_BATCH, _PAUSE = 100, 20
+_MAX_LOGGED_MESSAGES = 10
 _LOG = logging.getLogger("beam_events")
 
 
@@ -47,19 +49,23 @@ class XsltSelector:
         self._fast_path = fast_path
         self._plans: dict[tuple[str, str], Plan | str] = {}
         self._verdicts: dict[tuple[Root, str], dict[bytes, _Verdict | None]] = {}
-        self._cached_bytes = self._logged = 0
+        self._cached_bytes = self._logged = self._batches_to_skip = 0
         remembers = "get" in stylesheet.functions
         self._history = History(self._run_in_turn, stylesheet.rereader) if remembers else None
 
     def select(self, batch: Batch, projector: Projector) -> Selection:
         selection = Selection(batch)
         whole: Sequence[int] = range(len(batch))
-        (record_tag,) = _tags(batch, [START_TAG.match(batch.records[0])[0].rstrip(b"/>") + b"/>"])  # type: ignore[index]
+        record_tag = _first_tag(batch)
         plan = self._plan(batch, record_tag)
         if isinstance(plan, str):
             selection.note = f"full path: {plan}"
+        elif self._batches_to_skip:
+            self._batches_to_skip -= 1
         else:
             whole = self._decide(selection, projector.groups(plan.fields), plan, record_tag)
+            if len(whole) > max(_SMALL_BATCH, len(batch) * 0.9):
+                self._batches_to_skip = _PAUSE
             rest = "" if plan.only_copies else ", but the selected events run whole, as it may rewrite them"
             selection.note = f"fast path: a few fields decide{rest}"
         selection.counts.update({Measure.FAST_PATH: len(batch) - len(whole), Measure.FULL_PATH: len(whole)})
@@ -146,6 +152,7 @@ class XsltSelector:
                 stream=stream_facts(batch.origin, self._stylesheet.pipeline),
                 places=[(batch.numbers[group[0]], batch.lines[group[0]]) for group in groups],
                 memory=memory,
+                places_warnings=self._logged < _MAX_LOGGED_MESSAGES,
             )
         return saxon.transform(self._stylesheet, documents)
 
@@ -154,6 +161,12 @@ class XsltSelector:
             self._logged += 1
             place = f"{batch.origin.source}, record {batch.numbers[index]}"
             _LOG.warning("%s: %s%r", place, "" if message.startswith("stroom:") else "xsl:message: ", message)
+
+
+def _first_tag(batch: Batch) -> str:
+    start_tag = START_TAG.match(batch.records[0])
+    assert start_tag, "records are well-formed"
+    return next(_tags(batch, [start_tag[0].rstrip(b"/>") + b"/>"]))
 
 
 def _tags(batch: Batch, records: Sequence[bytes]) -> Iterator[str]:

@@ -3,17 +3,19 @@
     xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns:map="http://www.w3.org/2005/xpath-functions/map"
     xmlns:stroom="stroom" xmlns:lib="urn:beam-events:library" exclude-result-prefixes="#all">
 
+  <xsl:variable name="lib:created" as="xs:dateTime?" select="xs:dateTime($lib:stream?created)"/>
+
   <xsl:function name="stroom:lookup" as="document-node()?">
     <xsl:param name="map" as="xs:string?"/>
     <xsl:param name="key" as="xs:string?"/>
-    <xsl:sequence select="lib:lookup(string($map), string($key), $lib:stream?created, false())"/>
+    <xsl:sequence select="lib:lookup(string($map), string($key), $lib:created, false())"/>
   </xsl:function>
 
   <xsl:function name="stroom:lookup" as="document-node()?">
     <xsl:param name="map" as="xs:string?"/>
     <xsl:param name="key" as="xs:string?"/>
     <xsl:param name="time" as="xs:string?"/>
-    <xsl:sequence select="lib:lookup(string($map), string($key), $time, false())"/>
+    <xsl:sequence select="lib:lookup(string($map), string($key), lib:lookup-time($time, false()), false())"/>
   </xsl:function>
 
   <xsl:function name="stroom:lookup" as="document-node()?">
@@ -21,7 +23,7 @@
     <xsl:param name="key" as="xs:string?"/>
     <xsl:param name="time" as="xs:string?"/>
     <xsl:param name="quiet" as="xs:boolean?"/>
-    <xsl:sequence select="lib:lookup(string($map), string($key), $time, boolean($quiet))"/>
+    <xsl:sequence select="lib:lookup(string($map), string($key), lib:lookup-time($time, boolean($quiet)), boolean($quiet))"/>
   </xsl:function>
 
   <xsl:function name="stroom:lookup" as="document-node()?">
@@ -30,7 +32,7 @@
     <xsl:param name="time" as="xs:string?"/>
     <xsl:param name="quiet" as="xs:boolean?"/>
     <xsl:param name="trace" as="xs:boolean?"/>
-    <xsl:sequence select="lib:lookup(string($map), string($key), $time, boolean($quiet))"/>
+    <xsl:sequence select="lib:lookup(string($map), string($key), lib:lookup-time($time, boolean($quiet)), boolean($quiet))"/>
   </xsl:function>
 
   <xsl:function name="stroom:bitmap-lookup" as="document-node()?">
@@ -76,9 +78,9 @@
   <xsl:function name="lib:lookup" as="document-node()?">
     <xsl:param name="path" as="xs:string"/>
     <xsl:param name="key" as="xs:string"/>
-    <xsl:param name="time" as="xs:string?"/>
+    <xsl:param name="time" as="xs:dateTime?"/>
     <xsl:param name="quiet" as="xs:boolean"/>
-    <xsl:for-each select="lib:lookup-time($time, $quiet) ! lib:find($path, $key, ., $quiet)">
+    <xsl:for-each select="$time ! lib:find($path, $key, ., $quiet)">
       <xsl:document>
         <xsl:copy-of select="lib:content(.)" copy-namespaces="no"/>
       </xsl:document>

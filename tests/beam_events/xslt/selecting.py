@@ -20,5 +20,5 @@ def select(sheet, text, fast_path=True, **reading):
         counts=sum(
             (Counter({key[1]: n for key, n in each.counts.items() if key[0]}) for each in tallies), Counter()
         ),
-        note=tallies[-1].notes["X"],
+        note=tallies[0].notes["X"],
     )

@@ -37,6 +37,13 @@ def test_the_fast_path_passes_the_original_bytes_on():
     assert (outputs(result), result.counts) == ([odd], {"read": 2, "not_selected": 1, "fast_path": 2})
 
 
+def test_projection_pauses_while_it_saves_nothing_and_the_result_is_the_same(sheet):
+    text = for_each('<xsl:if test="EventSource/Client/Port = 80"><E/></xsl:if>')
+    events = document(event(number, port=80 if number < 500 else 81) for number in range(1000))
+    result = select(sheet(text), events, block_size=40_000)
+    assert (len(outputs(result)), result.counts["not_selected"], result.counts["fast_path"]) == (500, 500, 0)
+
+
 def test_events_may_be_rewritten_and_multiplied(sheet):
     result = select(sheet(for_each('<E><xsl:value-of select=".//Id"/></E><F/>')), THREE)
     assert outputs(result) == ["<E>1</E>", "<F/>", "<E>2</E>", "<F/>", "<E>3</E>", "<F/>"]
