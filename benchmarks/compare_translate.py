@@ -2,7 +2,8 @@
 """Time `python -m pipelines.translate` on access logs beside two baselines, as whole processes.
 
 One is a script that takes a record at a time through saxonche and lxml. The other is Saxon on the JVM,
-which needs what compare_forward.py needs. The command runs again with a large lookup map. Every run's
+which needs what compare_forward.py needs. Both run a stylesheet in plain XSLT. The command runs that one,
+then its twin that calls stroom:lookup and stroom:format-date, then that with a large map. Every run's
 events are compared with the expected ones first, so a wrong result gets no figure.
 """
 
@@ -78,9 +79,9 @@ def timed(name: str, command: list[object], out: Path, expected: Events) -> Meas
     return measured
 
 
-def command(python: str, folder: Path, out: Path) -> list[object]:
+def command(python: str, folder: Path, out: Path, stylesheet: Path = STYLESHEET) -> list[object]:
     places = [f"--input={folder / 'logs'}", f"--output={out}", f"--reference={folder / 'host-countries.xml'}"]
-    steps = [f"--splitter={SPLITTER}", f"--xslt={STYLESHEET}", f"--schema={SCHEMA}"]
+    steps = [f"--splitter={SPLITTER}", f"--xslt={stylesheet}", f"--schema={SCHEMA}"]
     return [python, "-m", "pipelines.translate", *places, *steps]
 
 
@@ -117,7 +118,8 @@ def main() -> None:
         arguments = baseline_arguments(small, out)
         contenders = {
             "script": ([args.python, HERE / "translate_one_by_one.py", *arguments], few),
-            "beam-events": (command(args.python, small, out), few),
+            "same stylesheet": (command(args.python, small, out, small / "access-log-plain.xsl"), few),
+            "stroom functions": (command(args.python, small, out), few),
             "large map": (command(args.python, large, out), many),
         }
         if not args.no_jvm:
@@ -129,15 +131,19 @@ def main() -> None:
             {name: timed(name, each, out, expected).seconds for name, (each, expected) in contenders.items()}
             for _ in range(args.runs)
         ]
-    ratios = {name: statistics.median(run[name] / run["beam-events"] for run in runs) for name in runs[0]}
+
+    def ratio(slower: str, faster: str) -> float:
+        return statistics.median(run[slower] / run[faster] for run in runs)
+
     print(f"On {args.lines:,} lines, median of {args.runs}:")
-    print(f"  {ratios['script']:.2f} times the script's speed")
-    if "JVM" in ratios:
-        print(f"  {ratios['JVM']:.2f} times the JVM baseline's speed")
-    print(
-        f"  {ratios['large map']:.2f} times as long with {args.map_size:,} entries in the map, loading included"
-    )
-    sys.exit(ratios["script"] < args.at_least)
+    for ours in ("same stylesheet", "stroom functions"):
+        speeds = (
+            f"{ratio(peer, ours):.2f} times the {peer}'s" for peer in ("script", "JVM") if peer in contenders
+        )
+        print(f"  {ours}: {' and '.join(speeds)} speed")
+    slowdown = ratio("large map", "stroom functions")
+    print(f"  {slowdown:.2f} times as long with {args.map_size:,} entries in the map, loading included")
+    sys.exit(ratio("script", "same stylesheet") < args.at_least)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The program that runs Saxon. `beam_events.xslt.saxon` starts it and talks to it through its pipes."""
 
+import gc
 import os
 import pickle
 import sys
@@ -36,10 +37,11 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
                 reply = RuntimeError(f"Saxon failed: {error}")
             except Exception as error:  # raised again in the parent
                 reply = error
-            pickle.dump((reply, sum(runner.leaked for runner in runners.values())), replies)
+            replies.write(pickle.dumps((reply, sum(runner.leaked for runner in runners.values()))))
             replies.flush()
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # results are thousands of short-lived tuples
     start_with_small_heap()
     serve(sys.stdin.buffer, open(os.dup(1), "wb"))  # noqa: SIM115

@@ -30,6 +30,9 @@ class _Engine:
             [sys.executable, "-P", "-m", "beam_events.xslt.engine"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            # Each read or write lets go of the GIL, and must then wait its turn for it again.
+            bufsize=MIB,
+            pipesize=MIB,
             env=os.environ | {"PYTHONPATH": search_path},
             start_new_session=True,  # Ctrl-C is for the parent, which may want to finish its work
         )

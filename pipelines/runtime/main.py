@@ -16,7 +16,7 @@ from pipelines.runtime.console import OK, exit_status, tell
 from pipelines.runtime.job import Program
 from pipelines.runtime.options import Parser, Values, from_yaml, overridden, with_defaults
 from pipelines.runtime.run import Run
-from pipelines.runtime.runner import Runner, quiet_beam
+from pipelines.runtime.runner import Runner, calm_the_collector, quiet_beam
 from pipelines.runtime.watching import Watcher
 
 # These say how one run goes, not what the job is, so `reprocess` does not inherit them.
@@ -35,6 +35,7 @@ def parser_for(program: Program) -> Parser:
 def prepare(program: Program, given: Values, beam_arguments: Sequence[str]) -> Run:
     """Reads the config and checks all of the job. Nothing is written yet."""
     quiet_beam()
+    calm_the_collector()
     logging.getLogger("beam_events.inputs").setLevel(logging.ERROR)  # the summary reports these
     names = [option.name for option in program.options]
     runner = Runner(beam_arguments, names)

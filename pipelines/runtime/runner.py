@@ -1,6 +1,7 @@
 """Chooses and sets up the Beam runner."""
 
 import argparse
+import gc
 import logging
 import os
 from collections.abc import Callable, Sequence
@@ -74,6 +75,12 @@ def _parse(arguments: Sequence[str], own_options: Sequence[str]) -> argparse.Nam
         except (ValueError, ImportError) as error:
             raise ConfigError(f"--runner: {error}") from None
     return given
+
+
+def calm_the_collector() -> None:
+    """Batches are thousands of short-lived tuples, which would set off scans of all of Beam's objects."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def quiet_beam() -> None:
