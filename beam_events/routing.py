@@ -49,14 +49,15 @@ class Selection:
         as_read = batch if batch.as_read is None else batch.as_read
         for root in {**self._kept, **self._made}:
             indices = sorted(self._kept.get(root, ()))
-            records = [batch.records[index] for index in indices]
+            kept = batch.take(indices)
+            records = kept.records
             if root != batch.root and (missing := batch.root.namespaces_missing_under(root)):
                 records = [declare(record, missing) for record in records]
             if made := self._made.get(root):
                 merged = sorted([*zip(indices, records, strict=True), *made], key=itemgetter(0))
-                indices, records = [index for index, _ in merged], [record for _, record in merged]
+                kept, records = batch.take([index for index, _ in merged]), [record for _, record in merged]
             yield replace(
-                batch.take(indices),
+                kept,
                 root=root,
                 records=records,
                 destination=destination,

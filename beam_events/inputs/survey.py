@@ -29,7 +29,7 @@ from beam_events.units import MIB
 PROGRESS = logging.getLogger("beam_events.progress")
 """At DEBUG level, gets the records in each block that is read, and the bytes of its file that it stands for."""
 
-RANGE_SIZE = 4 * MIB
+RANGE_SIZE = 6 * MIB
 # A worker reaches its range of a compressed file by decompressing all before it, so ranges are few.
 _MAX_UNSEEKABLE_RANGES = 4
 _WAITING = (

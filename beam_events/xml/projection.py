@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from beam_events.xml.syntax import ATTRIBUTE, NAME, UNPARSED, is_namespace_declaration
-from beam_events.xml.tags import Positions, Tags, ranges
+from beam_events.xml.tags import Positions, TaggedRecords, Tags, ranges
 
 ANY = "*"
 Path = tuple[str, ...]
@@ -41,7 +41,7 @@ class Projector:
         self.memo: dict[object, dict[str, list[int]]] = {}
         """For what its users derive from the projections, and can share in turn."""
         self._records = records
-        self._tags: Tags | None = None
+        self._tags = records.tags if isinstance(records, TaggedRecords) else None
         self._groups: dict[Fields, dict[bytes, list[int]]] = {}
 
     def groups(self, fields: Fields) -> dict[bytes, list[int]]:

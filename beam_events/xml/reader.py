@@ -6,6 +6,8 @@ from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
+from numpy.typing import ArrayLike
+
 from beam_events.accounting import Origin, Reject
 from beam_events.errors import ConfigError, CutShort, UnreadableInput
 from beam_events.inputs.carried_meta import read_instruction
@@ -16,8 +18,8 @@ from beam_events.xml import prolog
 from beam_events.xml.batch import Batch, ParsedXml
 from beam_events.xml.root import declaration
 from beam_events.xml.splitter import MAX_RECORD_SIZE, Split
-from beam_events.xml.tags import Buffer
-from beam_events.xml.wellformed import check_well_formed
+from beam_events.xml.tags import Buffer, TaggedRecords
+from beam_events.xml.wellformed import check_well_formed, first_error
 
 _MAX_PROLOG = MIB
 _MAX_READ = 8 * MIB
@@ -28,7 +30,7 @@ _TOO_LARGE = f"is larger than {MAX_RECORD_SIZE // MIB} MiB, the limit"
 class XmlFormat:
     split_count: int = 1
     """Blocks end at multiples of this, so that a stylesheet's groups are the same however a file is divided."""
-    block_size: int = MIB
+    block_size: int = 3 * MIB // 2
 
     def __post_init__(self) -> None:
         if self.split_count < 1:
@@ -112,13 +114,22 @@ class XmlFormat:
 
     def parse(self, block: Block, place: Place, origin: Origin, after: int) -> Iterator[Batch | Reject]:
         start: prolog.Prolog = block.context
+
+        def batch_of(records: list[bytes], starts: ArrayLike) -> Batch:
+            lines = Buffer(block.data).positions_of(b"\n").searchsorted(starts) + place.line
+            numbers = range(place.record, place.record + block.records)
+            return Batch(start.root, records, origin, numbers, lines.tolist(), split_count=self.split_count)
+
+        # In a well-formed block with no loose text, depth gives the same records, and selection reuses the scan.
+        if (
+            not first_error(start.root, [block.data])
+            and len(tagged := TaggedRecords(block.data)) == block.records
+        ):
+            yield batch_of(tagged, tagged.starts).after(after)
+            return
         split = Split(block.data, start.root.name, final=True)
         assert len(split.starts) == block.records, "both passes must find the same records"
-        lines = Buffer(block.data).positions_of(b"\n").searchsorted(split.starts) + place.line
-        numbers = range(place.record, place.record + block.records)
-        batch = Batch(
-            start.root, split.records(), origin, numbers, lines.tolist(), split_count=self.split_count
-        )
+        batch = batch_of(split.records(), split.starts)
         skipped = max(0, after + 1 - place.record)
         problems = {index - skipped: problem for index, problem in split.problems.items() if index >= skipped}
         yield from _sort_out(batch.after(after), problems, start.allows_controls)

@@ -162,6 +162,20 @@ class Tags(Buffer):
         return named if self._colons is None else named | self.has_name(self._colons[tags], local_name, 1)
 
 
+class TaggedRecords(list[bytes]):
+    """The records in well-formed data, with the tags that were found on the way, for a later step to reuse."""
+
+    def __init__(self, data: bytes) -> None:
+        self.tags = tags = Tags(data)
+        opens, closes = tags.level(1)
+        self.starts: Positions = tags.starts[opens]
+        spans = zip(self.starts.tolist(), (tags.lasts[closes] + 1).tolist(), strict=True)
+        super().__init__([data[start:end] for start, end in spans])
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[list[bytes]]]:
+        return list, (list(self),)
+
+
 def ranges(starts: Positions, sizes: Positions) -> Positions:
     """The numbers from each start up to start + size, one range after another."""
     shifts: Positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from beam_events.xml.batch import Batch
-from beam_events.xml.controls import holds_controls
+from beam_events.xml.controls import holds_controls, mask_controls
 from beam_events.xml.parsing import Checker
+from beam_events.xml.root import Root
 
 _FAN_OUT = 8
 # libxml2 stops at 2,048 levels. Checking from deeper down leaves room for later steps to wrap a record.
@@ -27,17 +29,18 @@ def failures(records: Sequence[bytes], check: Callable[[Sequence[bytes]], str | 
     return dict(search(0, len(records))) if records else {}
 
 
+def first_error(root: Root, records: Sequence[bytes]) -> str | None:
+    opening, closing = b"<_>" * _SPARE_LEVELS + root.start_tag, root.end_tag + b"</_>" * _SPARE_LEVELS
+    return Checker().first_error(b"".join((opening, *records, closing)))
+
+
 def check_well_formed(batch: Batch, allows_controls: bool) -> tuple[Batch, dict[int, str]]:
     """The batch, marked if it needs XML 1.1, and why each of its malformed records is so."""
-    checker = Checker()
-
-    def error_in(document: bytes) -> str | None:
-        return checker.first_error(b"".join((b"<_>" * _SPARE_LEVELS, document, b"</_>" * _SPARE_LEVELS)))
-
-    if not error_in(batch.root.wrap(batch.records)):
+    if not first_error(batch.root, batch.records):
         return batch, {}
     checked = replace(batch, has_controls=allows_controls and any(map(holds_controls, batch.records)))
-    errors = failures(batch.records, lambda records: error_in(checked.for_libxml2(records)))
+    masked = [mask_controls(record) for record in batch.records] if checked.has_controls else batch.records
+    errors = failures(masked, partial(first_error, batch.root))
     return checked, {index: _explain(error, batch.records[index]) for index, error in errors.items()}
 
 
