@@ -7,7 +7,8 @@ from beam_events.data_splitter import DataSplitter, load_config
 from beam_events.json_xml import JsonParser
 from beam_events.text.format import TextFormat
 from beam_events.xml.fragments import FragmentFormat
-from transforms.read import Inputs, Location, ReadFiles
+from transforms.read import Inputs, ReadFiles
+from transforms.step import Location
 
 
 class ReadWithDataSplitter(ReadFiles):

@@ -14,8 +14,8 @@ from beam_events.claiming.pins import Pin
 from beam_events.errors import ConfigError
 from beam_events.positional import Layout, PositionalFormat, load_layout
 from beam_events.rows.batch import RowBatch
-from transforms.read import Location, ReadFiles
-from transforms.step import PCollection, apply_to
+from transforms.read import ReadFiles
+from transforms.step import Location, PCollection, apply_to
 
 _LINES_PER_BATCH = 10_000
 

@@ -19,9 +19,8 @@ from beam_events.inputs.replay import RejectRun
 from beam_events.inputs.survey import RANGE_SIZE, FileReader, Range
 from beam_events.ledger.state import Ledger
 from beam_events.xml.reader import XmlFormat
-from transforms.step import PCollection, apply_to
+from transforms.step import Location, PCollection, apply_to
 
-Location = str | os.PathLike[str]
 Inputs = Location | Sequence[Location | InputFile] | None
 
 

@@ -14,8 +14,8 @@ from beam_events.errors import ConfigError
 from beam_events.rows.batch import RowBatch
 from beam_events.rows.encoding import encode_rows
 from beam_events.sql import Database, SqlTable
-from transforms.step import PCollection, Work, apply_to
-from transforms.write import Deliver, Location
+from transforms.step import Location, PCollection, Work, apply_to
+from transforms.write import Deliver
 
 
 class RouteRows(beam.PTransform):

@@ -1,5 +1,6 @@
 """The one DoFn that every step is made of."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from apache_beam.metrics import Metrics
 
 from beam_events.accounting import WHOLE_INPUT, Measure, Reject, Tally
 
+Location = str | os.PathLike[str]
 PCollection = Any
 Work = Callable[[Any], Iterable[Any]]
 

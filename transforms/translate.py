@@ -12,9 +12,8 @@ from beam_events.xml.schemas import Schemas
 from beam_events.xslt import saxon
 from beam_events.xslt.selector import XsltSelector
 from beam_events.xslt.stylesheet import Stylesheet
-from transforms.read import Location
 from transforms.select import StylesheetLike
-from transforms.step import PCollection, apply_to
+from transforms.step import Location, PCollection, apply_to
 
 
 class Translate(beam.PTransform):

@@ -10,9 +10,7 @@ import apache_beam as beam
 from beam_events.xml.batch import Batch
 from beam_events.xml.schemas import Schemas
 from beam_events.xml.validator import Validator
-from transforms.step import PCollection, Work, apply_to
-
-Location = str | os.PathLike[str]
+from transforms.step import Location, PCollection, Work, apply_to
 
 
 class ValidateSchema(beam.PTransform):

@@ -1,7 +1,6 @@
 """Writing rolling files: stage in the step that reads, gather the parts' names, then commit."""
 
 import logging
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -16,9 +15,7 @@ from beam_events.delivery.settings import Delivery, FileSettings
 from beam_events.delivery.staging import Encoder, Stager
 from beam_events.delivery.xml_encoding import encode_events
 from beam_events.ledger.state import Ledger
-from transforms.step import PCollection, report
-
-Location = str | os.PathLike[str]
+from transforms.step import Location, PCollection, report
 
 
 class Deliver(beam.PTransform):

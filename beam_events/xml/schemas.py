@@ -2,13 +2,12 @@
 
 import os
 import re
+import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import quote, unquote
 
 from lxml import etree
 
@@ -21,7 +20,7 @@ _XSI = "{http://www.w3.org/2001/XMLSchema-instance}"
 _MIN_VERSION = "{http://www.w3.org/2007/XMLSchema-versioning}minVersion"
 _ELEMENTS_OF_1_1 = ("assert", "assertion", "alternative", "openContent", "defaultOpenContent", "override")
 _ATTRIBUTES_OF_1_1 = ("notNamespace", "notQName", "defaultAttributes", "xpathDefaultNamespace", "inheritable")
-# libxml2 sets up its built-in types, and lxml swaps its loader, without a lock.
+# libxml2 sets up its built-in types without a lock.
 _COMPILING = threading.Lock()
 
 
@@ -93,31 +92,34 @@ class Schemas:
         raise NoSchema(f"{self.location} has {found} for the namespace {namespace!r}{detail}")
 
     def compile(self, path: str) -> etree.XMLSchema:
-        parser = new_parser()
-        parser.resolvers.add(_FromBundle(self._bundle))
-        with _COMPILING:
+        # From copies on disk: lxml's resolvers hang on one global hook, which a parse in any thread resets.
+        with _COMPILING, tempfile.TemporaryDirectory(prefix="beam-events-") as folder:
+            for file in self._bundle.files:
+                self._copy(file, folder)
             try:
-                return etree.XMLSchema(self._bundle.tree(path, parser))
+                return etree.XMLSchema(etree.parse(folder + path, new_parser()))
             except etree.XMLSchemaParseError as error:
                 first = next(iter(error.error_log.filter_from_errors()))
-                file = url2pathname(urlsplit(first.filename or "").path) or path
+                file = unquote(first.filename or "").partition(folder)[2] or path
                 raise ConfigError(f"{file}:{first.line}: {' '.join(first.message.split())}") from error
+
+    def _copy(self, path: str, folder: str) -> None:
+        """A file stays as it is, with its lines, unless one of its addresses would not lead to a copy."""
+        content = self._bundle.files[path]
+        links = {address: target for (file, address), target in self._bundle.links.items() if file == path}
+        here = os.path.dirname(path)
+        if any(os.path.normpath(f"{here}/{address}") != target for address, target in links.items()):
+            tree = self._bundle.tree(path)
+            for element, address in _references(tree):
+                element.set("schemaLocation", quote(os.path.relpath(links[address], here)))
+            content = etree.tostring(tree)
+        copy = Path(folder + path)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content)
 
     def can_check_in_bulk(self) -> bool:
         """False if a record could pass thanks to its neighbours, through a reference to one of them."""
         return not any(b"keyref" in text or b"IDREF" in text for text in self._bundle.files.values())
-
-
-class _FromBundle(etree.Resolver):
-    def __init__(self, bundle: Bundle) -> None:
-        super().__init__()
-        self._files = bundle.files
-        self._by_address = {address: path for (_, address), path in bundle.links.items()}
-
-    def resolve(self, url: str | None, public_id: str | None, context: Any) -> Any:
-        path = url2pathname(urlsplit(url or "").path)
-        path = path if path in self._files else self._by_address.get(url or "", "")
-        return self.resolve_string(self._files.get(path, b" "), context, base_url=Path("/", path).as_uri())
 
 
 def _references(schema: etree._Element) -> Iterator[tuple[etree._Element, str]]:

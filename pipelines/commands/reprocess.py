@@ -64,9 +64,9 @@ def run(arguments: Sequence[str]) -> int:
         _show_replay(history, wanted)
     if values["dry_run"]:
         return OK
-    return _reprocess(
-        _jobs_with_work(history, wanted, values["all"]) or [history.job], values, overrides, wanted
-    )
+    jobs = _jobs_with_work(history, wanted, values["all"]) or [history.job]
+    del history  # it is read again under the lock, and can be large
+    return _reprocess(jobs, values, overrides, wanted)
 
 
 def _jobs_with_work(history: History, wanted: Filter, is_rerun: bool) -> list[Job]:

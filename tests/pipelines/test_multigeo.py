@@ -180,6 +180,13 @@ def test_a_config_error_names_its_line(forward, tmp_path, capsys, config, messag
     assert message in capsys.readouterr().err
 
 
+def test_the_config_template_runs(tmp_path):
+    config = ROOT / "templates/multigeo.yaml"
+    assert run_module("pipelines.multigeo", f"--config={config}", f"--output={tmp_path}").returncode == 0
+    found = {path.parent.name: path.read_text().count("<Event>") for path in tmp_path.glob("*/*.ready")}
+    assert found == {"AUS00": 4, "GBR": 2, "elsewhere": 5}
+
+
 def test_an_empty_folder_is_reported_and_is_no_error(forward, capsys):
     assert forward()["status"] == 0
     assert "No file matches" in capsys.readouterr().err
