@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Protocol
 
@@ -35,9 +36,7 @@ class Selection:
 
     def rewrite(self, group: Sequence[int], root: Root, records: Sequence[bytes], has_controls: bool) -> None:
         """Passes on `records`, which were made from those at the indices in `group`."""
-        self._made[root] += [
-            (group[min(place, len(group) - 1)], record) for place, record in enumerate(records)
-        ]
+        self._made[root] += zip(chain(group, repeat(group[-1])), records, strict=False)
         self._used.update(group[: len(records)])
         self._has_controls |= has_controls
 

@@ -83,6 +83,7 @@ def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
         leftover=values["leftover"],
         fast_path=values["fast_path"],
     )
+    loader.check_parameters_are_used()
     schemas = {
         name: schema_location(own.get(name, {}).get("schema", values["schema"]))
         for name in route.destinations

@@ -1,5 +1,6 @@
 """The options of the pipelines that run stylesheets: what a feed says, and what `stroom:` functions read."""
 
+from beam_events.errors import ConfigError
 from beam_events.inputs.feed import Feed
 from beam_events.inputs.meta import FEED, overlay
 from beam_events.inputs.model import Format
@@ -44,11 +45,12 @@ class StylesheetLoader:
     def __init__(self, values: Values, pipeline: str) -> None:
         self._values, self._pipeline = values, values["pipeline_name"] or pipeline
         self._reference = ReferenceData(values["reference"]) if values["reference"] else None
+        self._unused = set(values["parameters"] or ())
 
     def load(self, path: str, reads: Format | None, own: Values) -> Stylesheet:
         """`reads` is the inputs' format if it sees their records as read. `own` has options for it alone."""
         values = self._values
-        return Stylesheet(
+        stylesheet = Stylesheet(
             path,
             (values["parameters"] or {}) | own.get("parameters", {}),
             [*(values["resources"] or ()), *own.get("resources", ())],
@@ -57,3 +59,12 @@ class StylesheetLoader:
             dictionaries=values["dictionaries"],
             rereader=Rereader(reads) if reads else None,
         )
+        for name in stylesheet.unknown_parameters & own.get("parameters", {}).keys():
+            raise ConfigError(f"{path} has no parameter {name!r}")
+        self._unused &= stylesheet.unknown_parameters
+        return stylesheet
+
+    def check_parameters_are_used(self) -> None:
+        """A misspelt one would leave a default in force, and its inputs would count as delivered."""
+        for name in self._unused:
+            raise ConfigError(f"no stylesheet has the parameter {name!r}")

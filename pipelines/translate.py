@@ -68,6 +68,7 @@ def configure(values: Values, sections: Mapping[str, yaml.Node]) -> FileJob:
         loader.load(path, None if link else format, {}) for link, path in enumerate(values["xslt"] or ())
     ]
     translate = Translate(chain, schema_location(values["schema"]))
+    loader.check_parameters_are_used()
     return FileJob(
         format,
         ("",),

@@ -32,7 +32,8 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
                     folder = Path(tempfile.mkdtemp(dir=scratch))
                     runners[key] = Runner(stylesheet, Compiled(stylesheet, folder, log))
                 log.truncate(0)
-                reply = runners[key].run(documents) if documents else []
+                # Plain tuples are several times quicker to pickle than named ones.
+                reply = list(map(tuple, runners[key].run(documents))) if documents else []
             except PySaxonApiError as error:  # which cannot be pickled
                 reply = RuntimeError(f"Saxon failed: {error}")
             except Exception as error:  # raised again in the parent

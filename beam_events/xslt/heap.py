@@ -12,7 +12,7 @@ from pathlib import Path
 import saxonche
 
 _KNOWN_BUILD = "saxonche.libs/libsaxonc-he-*.so.13.1.1"
-_ARGUMENTS = (b"saxon", b"-Xmn24m")
+_ARGUMENTS = (b"saxon", b"-Xmn32m")
 
 
 class _IsolateParameters(ctypes.Structure):

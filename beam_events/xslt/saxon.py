@@ -11,6 +11,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from beam_events.errors import RunFailed
 from beam_events.units import MIB
@@ -44,15 +45,16 @@ class _Engine:
         try:
             pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
-            answer: tuple[list[Result] | Exception, int] = pickle.load(self._process.stdout)
+            answer: tuple[list[tuple[Any, ...]] | Exception, int] = pickle.load(self._process.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError) as error:
             raise RunFailed(
                 f"Saxon stopped, with status {self.close()}, while running {stylesheet.path}"
             ) from error
         reply, self.leaked = answer
-        if not isinstance(reply, Exception):
-            self.known.add(stylesheet.key)
-        return reply
+        if isinstance(reply, Exception):
+            return reply
+        self.known.add(stylesheet.key)
+        return list(map(Result._make, reply))
 
     def close(self) -> int:
         with suppress(BrokenPipeError):

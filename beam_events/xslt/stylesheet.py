@@ -59,6 +59,8 @@ class Stylesheet:
         for resource in resources:
             self.bundle.add_plain(os.path.abspath(resource))
         self.pipeline = pipeline
+        declared = {each.get("name", "") for tree in trees.values() for each in tree.iterfind(f"{XSL}param")}
+        self.unknown_parameters = {name for name in self.parameters.keys() - declared if "{" not in name}
         self.is_package = trees[self.path].tag == f"{XSL}package"
         """A package cannot be imported, so it gets neither the library nor batches."""
         self.functions = frozenset() if self.is_package else library_functions(trees, reference is not None)

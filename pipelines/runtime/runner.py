@@ -53,8 +53,14 @@ class Runner:
         if self._is_local:
             options.view_as(StandardOptions).runner = "FnApiRunner"
             options.view_as(DirectOptions).direct_num_workers = self._workers
-        with beam.Pipeline(options=options) as pipeline:
-            build(pipeline)
+        try:
+            with beam.Pipeline(options=options) as pipeline:
+                build(pipeline)
+        except RuntimeError as error:
+            # Beam cannot add the step's name to an OSError, and wraps it instead.
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise
 
 
 def _parse(arguments: Sequence[str], own_options: Sequence[str]) -> argparse.Namespace:

@@ -62,9 +62,8 @@ class Job:
 
     def take(self):
         for path in self.output.glob("[A-Z]*/*.ready"):
-            with_place = self._taken / f"{path.parent.name}-{path.name}"
             try:
-                path.rename(with_place.with_suffix(f".{time.monotonic_ns()}"))
+                path.rename(self._taken / f"{path.parent.name}-{path.stem}-{time.monotonic_ns()}")
             except FileNotFoundError:
                 continue
 
@@ -119,9 +118,8 @@ def test_a_full_disk_at_any_step_fails_the_run_and_the_next_one_finishes(tmp_pat
     def attempt(step):
         job = Job(tmp_path / str(step))
         result = run_failing_from(step, *job.command)
-        assert result.returncode == 0 or (result.returncode == 1 and "No space left" in result.stderr), (
-            result.stderr
-        )
+        is_explained = "No space left" in result.stderr or "No usable temporary directory" in result.stderr
+        assert (result.returncode, is_explained) in ((0, False), (1, True)), result.stderr
         assert "Traceback" not in result.stderr
         job.finish_and_check()
         return result.returncode == 1

@@ -151,6 +151,7 @@ def test_a_config_gives_each_destination_its_own_settings(forward, tmp_path):
         (["--countries=aus"], "given twice"),
         (["--schema=/no/such.xsd"], "/no/such.xsd: No such file"),
         (["--schedule=0 1 * * * *"], "0 1 * * * ?"),
+        (["--parameters=contry=AUS"], "no stylesheet has the parameter 'contry'"),
         (["--split_count=0"], "split_count"),
         (["--runner=Nonsense"], "Nonsense"),
     ],
