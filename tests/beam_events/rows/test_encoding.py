@@ -16,13 +16,13 @@ from beam_events.rows.encoding import check_encodable, encode_rows
 LAYOUT = Layout(
     (
         Column("text", 2, required=True),
-        Column("count", 3, "integer"),
-        Column("price", 5, "decimal", scale=2),
-        Column("ratio", 4, "float"),
-        Column("flag", 2, "boolean"),
-        Column("day", 11, "date"),
-        Column("local", 20, "timestamp"),
-        Column("zoned", 20, "timestamp", timezone="+01:00"),
+        Column("count", 3, "integer", required=False),
+        Column("price", 5, "decimal", scale=2, required=False),
+        Column("ratio", 4, "float", required=False),
+        Column("flag", 2, "boolean", required=False),
+        Column("day", 11, "date", required=False),
+        Column("local", 20, "timestamp", required=False),
+        Column("zoned", 20, "timestamp", timezone="+01:00", required=False),
     )
 )
 NULLS = dict.fromkeys(LAYOUT.schema.names) | {"text": "x"}
