@@ -19,3 +19,7 @@ class RunFailed(Exception):
 
 class InputChanged(RunFailed):
     """An input changed between the two passes over it. Another try may well succeed."""
+
+
+class Unproven(Exception):
+    """A shortcut cannot be shown to be safe, so the work is done in full. The message says why."""

@@ -7,9 +7,9 @@ from lxml import etree
 
 from beam_events.errors import ConfigError
 from beam_events.xml.batch import Batch
+from beam_events.xml.buffer import Positions
 from beam_events.xml.parsing import parse
 from beam_events.xml.projection import Fields, Path, Projector
-from beam_events.xml.tags import Positions
 
 _STEP = r"(?:[^\W\d][\w.-]*)"
 _PATH = re.compile(rf"(?:(?:{_STEP}|\*)/)*(?:@?{_STEP}|\*)")

@@ -8,13 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from beam_events.xml.buffer import Pieces, Positions, distinct, ranges, taken
+from beam_events.xml.forms import Forms
+from beam_events.xml.scanned import Scanned
 from beam_events.xml.syntax import ATTRIBUTE, NAME, UNPARSED, is_namespace_declaration
-from beam_events.xml.tags import Positions, TaggedRecords, Tags, ranges
+from beam_events.xml.tags import Tags
 
 ANY = "*"
 Path = tuple[str, ...]
@@ -49,53 +51,64 @@ class Projector:
         self.memo: dict[object, dict[str, list[int]]] = {}
         """For what its users derive from the projections, and can share in turn."""
         self._records = records
-        self._tags = records.tags if isinstance(records, TaggedRecords) else None
-        self._first = records.first if isinstance(records, TaggedRecords) else 0
         self._projected: dict[Fields, Projected] = {}
 
     def project(self, fields: Fields) -> Projected:
         if fields not in self._projected:
-            tags = self._tags = self._tags or Tags(b"".join(self._records))
-            if fields not in tags.projections:
-                tags.projections[fields] = _project(tags, fields)
-            projections = tags.projections[fields][self._first : self._first + len(self._records)]
-            places = dict(zip(dict.fromkeys(projections), count()))
-            of_record = np.fromiter(map(places.__getitem__, projections), np.intp, len(projections))
-            self._projected[fields] = Projected(list(places), of_record)
+            records = self._records = Scanned.of(self._records)
+            if fields not in records.forms.memo:
+                records.forms.memo[fields] = _project(records.forms, fields)
+            projections, of_record = distinct(taken(records.forms.memo[fields], records.places))
+            self._projected[fields] = _with_only(fields.attributes, projections.to_pylist(), of_record)
         return self._projected[fields]
 
 
-def _project(tags: Tags, fields: Fields) -> list[bytes]:
+def _project(forms: Forms, fields: Fields) -> Pieces:
+    """The tags to keep are found in each form, and have the same places in its records."""
+    firsts, lasts = _kept_tags(forms.distinct_tags, fields)
+    form_starts = forms.distinct_tags.level(1)[0]
+    first_spans = firsts.searchsorted(form_starts)
+    counts = np.diff(first_spans, append=len(firsts))[forms.of_record]
+    spans = ranges(first_spans[forms.of_record], counts)
+    shifts = np.repeat(forms.first_tags - form_starts[forms.of_record], counts)
+    tags = forms.tags
+    kept = tags.spans(tags.starts[firsts[spans] + shifts], tags.lasts[lasts[spans] + shifts] + 1)
+    return kept.between(kept.edges[np.append(0, np.cumsum(counts))])
+
+
+def _kept_tags(tags: Tags, fields: Fields) -> tuple[Positions, Positions]:
+    """The first and the last tag of each span to keep, in order."""
     everything = np.arange(len(tags.level(1)[0]))
-    starts, ends = (np.concatenate(side) for side in zip(*_spans(tags, fields, (), everything), strict=True))
-    order = np.argsort(starts, kind="stable")
-    # Spans overlap where a field is both a value and the ancestor of another.
-    ends = np.maximum.accumulate(ends[order])
-    starts = np.maximum(starts[order], np.append(0, ends[:-1]))
-    sizes = ends - starts
-    offsets = np.cumsum(sizes) - sizes
-    kept = tags.bytes.take(ranges(starts, sizes)).tobytes()
-    first_spans = ends.searchsorted(tags.starts[tags.level(1)[0]], side="right")
-    projections = [kept[start:end] for start, end in pairwise([*offsets[first_spans].tolist(), len(kept)])]
-    if ANY in fields.attributes or b"=" not in kept:
-        return projections
+    firsts, lasts = (np.concatenate(side) for side in zip(*_spans(tags, fields, (), everything), strict=True))
+    order = np.lexsort((-lasts, firsts))
+    firsts, lasts = firsts[order], lasts[order]
+    # One span lies within another where a field is both a value and the ancestor of another.
+    is_outermost = firsts > np.append(-1, np.maximum.accumulate(lasts)[:-1])
+    return firsts[is_outermost], lasts[is_outermost]
+
+
+def _with_only(attributes: frozenset[str], projections: list[bytes], of_record: Positions) -> Projected:
+    if ANY in attributes or b"=" not in b"".join(projections):
+        return Projected(projections, of_record)
 
     def strip(tag: re.Match[bytes]) -> bytes:
-        return tag[1] + _kept_attributes(tag[2], fields.attributes) if tag[1] else tag[0]
+        return tag[1] + _kept_attributes(tag[2], attributes) if tag[1] else tag[0]
 
-    return [_TAG_WITH_ATTRIBUTES.sub(strip, projection) for projection in projections]
+    places: dict[bytes, int] = {}
+    moved = [places.setdefault(_TAG_WITH_ATTRIBUTES.sub(strip, each), len(places)) for each in projections]
+    return Projected(list(places), np.array(moved)[of_record])
 
 
 def _spans(
     tags: Tags, fields: Fields, path: Path, chosen: Positions
 ) -> Iterator[tuple[Positions, Positions]]:
-    """The byte spans to keep of the elements at `path`, which are the `chosen` ones of their level."""
+    """The spans to keep of the elements at `path`, which are the `chosen` ones of their level."""
     opens, closes = (side[chosen] for side in tags.level(len(path) + 1))
     if path in fields.values:
-        yield tags.starts[opens], tags.lasts[closes] + 1
+        yield opens, closes
         return
-    yield tags.starts[opens], tags.lasts[opens] + 1
-    yield tags.starts[closes], tags.lasts[closes] + 1
+    yield opens, opens
+    yield closes, closes
     deeper = (other for other in fields.elements | fields.values if len(other) > len(path))
     names = {other[len(path)] for other in deeper if other[: len(path)] == path}
     if not names or not len(chosen):

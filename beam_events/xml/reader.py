@@ -3,7 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import BinaryIO
 
 from numpy.typing import ArrayLike
@@ -16,10 +18,13 @@ from beam_events.ledger.traces import read_trailer
 from beam_events.units import MIB
 from beam_events.xml import prolog
 from beam_events.xml.batch import Batch, ParsedXml
+from beam_events.xml.buffer import Buffer
+from beam_events.xml.forms import Forms
 from beam_events.xml.root import declaration
+from beam_events.xml.scanned import Scanned
 from beam_events.xml.splitter import MAX_RECORD_SIZE, Split
-from beam_events.xml.tags import Buffer, TaggedRecords
-from beam_events.xml.wellformed import check_well_formed, first_error
+from beam_events.xml.tags import Tangled
+from beam_events.xml.wellformed import check_well_formed, is_well_formed
 
 _MAX_PROLOG = MIB
 _MAX_READ = 8 * MIB
@@ -113,23 +118,24 @@ class XmlFormat:
         return UnreadableInput(f"{what} {number} {_TOO_LARGE}")
 
     def scan_together(self, blocks: Sequence[Block]) -> Sequence[Block]:
-        """A block that is not well-formed gets no records."""
-        pieces = [b"" if first_error(block.context.root, [block.data]) else block.data for block in blocks]
-        found = TaggedRecords.in_each(pieces) if any(pieces) else [()] * len(blocks)
-        return [block._replace(scanned=records) for block, records in zip(blocks, found, strict=True)]
+        """Blocks that stand beside a faulty one are left to be scanned alone."""
+        runs = groupby(blocks, lambda block: block.context.root)
+        return [block for _, some in runs for block in _scanned(list(some))]
 
     def parse(self, block: Block, place: Place, origin: Origin, after: int) -> Iterator[Batch | Reject]:
         start: prolog.Prolog = block.context
 
-        def batch_of(records: list[bytes], starts: ArrayLike) -> Batch:
+        def batch_of(records: Sequence[bytes], starts: ArrayLike) -> Batch:
             lines = Buffer(block.data).positions_of(b"\n").searchsorted(starts) + place.line
             numbers = range(place.record, place.record + block.records)
             return Batch(start.root, records, origin, numbers, lines.tolist(), split_count=self.split_count)
 
-        # In a well-formed block with no loose text, depth gives the same records, and selection reuses the scan.
-        tagged = self.scan_together([block])[0].scanned if block.scanned is None else block.scanned
-        if len(tagged) == block.records:
-            yield batch_of(tagged, tagged.starts).after(after)
+        # In a well-formed block with no loose text, depth gives the same records as the splitter.
+        scanned = block.scanned or _scanned([block])[0].scanned
+        if scanned and len(scanned) == block.records:
+            starts = scanned.forms.starts[scanned.places]
+            block_start = scanned.forms.ends[scanned.places[-1]] - len(block.data)
+            yield batch_of(scanned, starts - block_start).after(after)
             return
         split = Split(block.data, start.root.name, final=True)
         assert len(split.starts) == block.records, "both passes must find the same records"
@@ -145,6 +151,16 @@ class XmlFormat:
         originals = [ParsedXml(start.root, each.data, each.record, each.delivered) for each in rejects]
         batch = Batch(start.root, records, origin, numbers, lines, originals=originals)
         yield from check_loose(batch, start.allows_controls)
+
+
+def _scanned(blocks: list[Block]) -> list[Block]:
+    """Each with its records, if all are plainly well-formed."""
+    with suppress(Tangled):
+        forms = Forms(b"".join(block.data for block in blocks))
+        if is_well_formed(blocks[0].context.root, forms):
+            found = Scanned.in_each(forms, [len(block.data) for block in blocks])
+            return [block._replace(scanned=each) for block, each in zip(blocks, found, strict=True)]
+    return blocks
 
 
 def check_loose(batch: Batch, allows_controls: bool) -> Iterator[Batch | Reject]:

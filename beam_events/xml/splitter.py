@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from beam_events.errors import UnreadableInput
 from beam_events.units import KIB, MIB
+from beam_events.xml.plain_runs import PlainRuns
 from beam_events.xml.syntax import NAME, SPACE, START_TAG
-from beam_events.xml.tags import PlainRuns
 
 MAX_RECORD_SIZE = 32 * MIB
 _MAX_UNCLOSED_NAMES = 100  # each costs a search to the end of the buffer

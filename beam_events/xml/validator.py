@@ -1,17 +1,20 @@
 """Validates each record as if it stood alone under its root."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from beam_events.accounting import Reject, Tally
 from beam_events.xml.batch import Batch
 from beam_events.xml.parsing import Checker
 from beam_events.xml.root import Root
 from beam_events.xml.schemas import NoSchema, Schemas
+from beam_events.xml.screen import Screen
 
 # A group that fails is checked again record by record, so groups shrink while failures are common.
 _LARGEST_GROUP, _SMALLEST_GROUP = 128, 8
 _MAX_ROOTS = 1000
+_WORTH_SCREENING = 8
 
 
 class Validator:
@@ -21,7 +24,8 @@ class Validator:
         self._schemas = schemas
         self._in_bulk = schemas.can_check_in_bulk()
         self._group_size = _SMALLEST_GROUP
-        self._checkers: dict[str, Checker] = {}
+        self._checker_for = cache(lambda path: Checker(schemas.compile(path)))
+        self._screen_for = cache(lambda path: Screen(schemas, path, self._checker_for(path)))
         self._choices: dict[Root, str] = {}
 
     def validate(self, batch: Batch) -> Iterator[Batch | Reject | Tally]:
@@ -41,23 +45,27 @@ class Validator:
         return self._choices[root]
 
     def _failures(self, batch: Batch, path: str) -> dict[int, str]:
-        if path not in self._checkers:
-            self._checkers[path] = Checker(self._schemas.compile(path))
-        checker = self._checkers[path]
-        reasons: dict[int, str] = {}
+        def error_in(indices: Sequence[int]) -> str | None:
+            document = batch.for_libxml2([batch.records[index] for index in indices])
+            return self._checker_for(path).first_error(document)
 
-        def error_in(start: int, end: int) -> str | None:
-            return checker.first_error(batch.for_libxml2(batch.records[start:end]))
+        suspects: Sequence[int] = range(len(batch))
+        if len(batch) >= _WORTH_SCREENING and not batch.has_controls:
+            suspects = self._screen_for(path).suspects(batch)
+        errors = self._errors(suspects, error_in)
+        return {index: f"{error} ({os.path.basename(path)})" for index, error in errors.items()}
 
+    def _errors(
+        self, indices: Sequence[int], error_in: Callable[[Sequence[int]], str | None]
+    ) -> dict[int, str]:
+        errors: dict[int, str] = {}
         # The first record goes alone: a root that demands several children would pass a group.
         start, size = 0, 1
-        while start < len(batch):
-            end = min(start + size, len(batch))
-            if size == 1 or error_in(start, end):
-                alone = ((index, error_in(index, index + 1)) for index in range(start, end))
-                reasons |= {index: f"{error} ({os.path.basename(path)})" for index, error in alone if error}
-                self._group_size = _SMALLEST_GROUP if reasons else self._group_size
+        while group := indices[start : start + size]:
+            if size == 1 or error_in(group):
+                errors |= {index: error for index in group if (error := error_in([index]))}
+                self._group_size = _SMALLEST_GROUP if errors else self._group_size
             else:
                 self._group_size = min(_LARGEST_GROUP, self._group_size + 1)
-            start, size = end, self._group_size if self._in_bulk and end - 1 not in reasons else 1
-        return reasons
+            start, size = start + size, self._group_size if self._in_bulk and group[-1] not in errors else 1
+        return errors

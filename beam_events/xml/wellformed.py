@@ -3,18 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
+
+import numpy as np
 
 from beam_events.xml.batch import Batch
+from beam_events.xml.buffer import GREATER, Gathered, Positions, taken
 from beam_events.xml.controls import holds_controls, mask_controls
+from beam_events.xml.forms import Forms
 from beam_events.xml.parsing import Checker
 from beam_events.xml.root import Root
 
+_Record = TypeVar("_Record")
 _FAN_OUT = 8
 # libxml2 stops at 2,048 levels. Checking from deeper down leaves room for later steps to wrap a record.
 _SPARE_LEVELS = 47
 
 
-def failures(records: Sequence[bytes], check: Callable[[Sequence[bytes]], str | None]) -> dict[int, str]:
+def failures(records: Sequence[_Record], check: Callable[[Sequence[_Record]], str | None]) -> dict[int, str]:
     """By index, what `check` says of each record that fails it. Records that pass are checked in bulk."""
 
     def search(start: int, end: int) -> Iterator[tuple[int, str]]:
@@ -32,6 +38,23 @@ def failures(records: Sequence[bytes], check: Callable[[Sequence[bytes]], str | 
 def first_error(root: Root, records: Sequence[bytes]) -> str | None:
     opening, closing = b"<_>" * _SPARE_LEVELS + root.start_tag, root.end_tag + b"</_>" * _SPARE_LEVELS
     return Checker().first_error(b"".join((opening, *records, closing)))
+
+
+def is_well_formed(root: Root, forms: Forms) -> bool:
+    """Records are, if their forms are and their values are. It may say no to a few that are."""
+    values = Gathered(forms.values(np.arange(forms.first_values[-1])))
+    # As signed numbers, control characters and all bytes beyond ASCII are below a space.
+    is_special = values.bytes.view(np.int8) < ord(" ")
+    is_special |= values.bytes == ord("&")
+    is_special |= values.bytes == GREATER
+    special = taken(values.pieces, _owners(values.edges, is_special.nonzero()[0]))
+    return not first_error(root, [*forms.distinct, b" ".join(special.unique().to_pylist())])
+
+
+def _owners(edges: Positions, positions: Positions) -> Positions:
+    """The index of each piece that holds any of the positions."""
+    owners = edges.searchsorted(positions, "right") - 1
+    return owners[np.diff(owners, prepend=-1) > 0]
 
 
 def check_well_formed(batch: Batch, allows_controls: bool) -> tuple[Batch, dict[int, str]]:

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from lxml import etree
 
+from beam_events.errors import Unproven
 from beam_events.xslt.expressions import NAME, XSL, expressions_in
-from beam_events.xslt.nodes import Unproven
 
 WILDCARD, UNKNOWN = "*", "?"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from beam_events.xslt.nodes import Unproven
+from beam_events.errors import Unproven
 from beam_events.xslt.stylesheet import XSL, Stylesheet
 from beam_events.xslt.xpath import variable_name
 

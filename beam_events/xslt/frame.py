@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from beam_events.errors import Unproven
 from beam_events.xslt.containment import (
     UNKNOWN,
     WILDCARD,
@@ -19,7 +20,6 @@ from beam_events.xslt.containment import (
     roots_matched_by,
 )
 from beam_events.xslt.expressions import NAME, XSL, calls_in
-from beam_events.xslt.nodes import Unproven
 
 _SELECTING = [XSL + name for name in ("apply-templates", "copy-of", "sequence")]
 _MODULES = [XSL + name for name in ("stylesheet", "transform")]

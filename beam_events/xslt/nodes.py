@@ -4,13 +4,10 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from beam_events.errors import Unproven
 from beam_events.xml.projection import ANY, Fields, Path
 
 _MAX_DEPTH = 16
-
-
-class Unproven(Exception):
-    """The planner cannot tell what this part of the stylesheet depends on. The message says which part."""
 
 
 class Kind(Enum):

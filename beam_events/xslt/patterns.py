@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from beam_events.xslt.nodes import DOCUMENT, Kind, Node, Unproven
+from beam_events.errors import Unproven
+from beam_events.xslt.nodes import DOCUMENT, Kind, Node
 from beam_events.xslt.xpath import Scope, Token, XPathReads, axis_and_test
 
 

@@ -12,10 +12,11 @@ from functools import cache
 
 from lxml import etree
 
+from beam_events.errors import Unproven
 from beam_events.xml.projection import Fields
 from beam_events.xslt import patterns
 from beam_events.xslt.declarations import Declarations, check_attributes, mode_name
-from beam_events.xslt.nodes import ANY_NODE, DOCUMENT, Kind, Node, Nodes, Reads, Step, Unproven, is_element
+from beam_events.xslt.nodes import ANY_NODE, DOCUMENT, Kind, Node, Nodes, Reads, Step, is_element
 from beam_events.xslt.stylesheet import XSL, Stylesheet
 from beam_events.xslt.xpath import NOTHING, Scope, Token, XPathReads, variable_name
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from lxml import etree
 
 from beam_events.accounting import Measure
+from beam_events.errors import Unproven
 from beam_events.routing import Selection
 from beam_events.stroom.facts import stream_facts
 from beam_events.stroom.history import History
@@ -18,7 +19,6 @@ from beam_events.xml.projection import Projector
 from beam_events.xml.root import Root
 from beam_events.xslt import saxon
 from beam_events.xslt.documents import Documents, Result
-from beam_events.xslt.nodes import Unproven
 from beam_events.xslt.planner import Plan, make_plan
 from beam_events.xslt.results import read_results
 from beam_events.xslt.stylesheet import Stylesheet
@@ -60,6 +60,8 @@ class XsltSelector:
             rest = "" if plan.only_copies else ", but the selected events run whole, as it may rewrite them"
             selection.note = f"fast path: a few fields decide{rest}"
         selection.counts.update({Measure.FAST_PATH: len(batch) - len(whole), Measure.FULL_PATH: len(whole)})
+        if not whole:
+            return selection
         groups = groupby(whole, lambda index: (batch.numbers[index] - 1) // batch.split_count)
         self._run_whole(
             selection,

@@ -11,7 +11,8 @@ from elementpath import ElementPathError
 from elementpath.xpath31 import XPath31Parser
 from lxml import etree
 
-from beam_events.xslt.nodes import ANY_NODE, DOCUMENT, Kind, Nodes, Reads, Step, Unproven, passing
+from beam_events.errors import Unproven
+from beam_events.xslt.nodes import ANY_NODE, DOCUMENT, Kind, Nodes, Reads, Step, passing
 
 Token = Any
 NOTHING: Nodes = frozenset()

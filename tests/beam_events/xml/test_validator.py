@@ -22,9 +22,9 @@ def root_of(children):
     return f'<xs:element name="r">{content}</xs:element>'
 
 
-def failures(schemas, text):
+def failures(schemas, text, **reading):
     validator = Validator(schemas)
-    results = [result for batch in read(text)[0] for result in validator.validate(batch)]
+    results = [result for batch in read(text, **reading)[0] for result in validator.validate(batch)]
     return {result.record: result.reason for result in results if isinstance(result, Reject)}
 
 

@@ -5,9 +5,9 @@ import random
 import pytest
 from lxml import etree
 
+from beam_events.errors import Unproven
 from beam_events.xml.parsing import parse
 from beam_events.xml.projection import Fields
-from beam_events.xslt.nodes import Unproven
 from beam_events.xslt.planner import make_plan
 from beam_events.xslt.stylesheet import Stylesheet
 from tests.beam_events.xslt.selecting import select

@@ -1,0 +1,74 @@
+"""Cuts records into their values and their form, which is the record with the values left out.
+
+A million events have few forms, so whatever depends only on markup is worked out once for each. The values
+are the texts of elements without children, and those of attributes.
+"""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from beam_events.xml.buffer import Gathered, Pieces, Positions, distinct, taken
+from beam_events.xml.tags import Tags, Tangled
+
+# Single quotes may hold double ones, and a namespace or a prefixed attribute can change what markup means.
+_SPECIAL_ATTRIBUTE = re.compile(rb"""'|xmlns|:[^\s<>=:]*+\s*+=""")
+
+
+class Forms:
+    """Of the records in `data`, which ends with one. What stands before a record is part of its form."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        tags = self.tags = Tags(data)
+        self.first_tags, last_tags = tags.level(1)
+        self.starts, self.ends = tags.starts[self.first_tags], tags.lasts[last_tags] + 1
+        if self.ends[-1] != len(data):
+            raise Tangled
+        leaves = tags.leaves()
+        texts = np.empty(2 * len(leaves) + 2, np.intp)
+        texts[0], texts[-1] = 0, len(data)
+        texts[1:-1:2], texts[2:-1:2] = tags.lasts.take(leaves) + 1, tags.starts[1:].take(leaves)
+        attributes = self._attribute_edges()
+        self._cut(np.sort(np.concatenate((texts, attributes)), kind="stable") if len(attributes) else texts)
+        if len(attributes) and _SPECIAL_ATTRIBUTE.search(b"".join(self.distinct)):
+            self._cut(texts)
+        self.memo: dict[object, Any] = {}
+        """For what is derived for all the records at once. Batches that were scanned together share it."""
+
+    def _attribute_edges(self) -> Positions:
+        """Where each value in double quotes starts and ends. Nothing, if the quotes of a tag do not pair up."""
+        quotes = self.tags.positions_of(b'"')
+        owners = self.tags.starts.searchsorted(quotes) - 1
+        is_in_tag = (quotes < self.tags.lasts[owners]) & (owners >= 0)
+        edges: Positions = quotes[is_in_tag]
+        owners = owners[is_in_tag]
+        edges[::2] += 1
+        return edges if np.array_equal(owners[::2], owners[1::2]) else edges[:0]
+
+    def _cut(self, edges: Positions) -> None:
+        """Between the edges lie markup and values, in turn."""
+        self._edges, self._pieces = edges, self.tags.between(edges)
+        markup = Gathered(taken(self._pieces, np.arange(0, len(self._pieces), 2)))
+        ends = np.append(0, self.ends)
+        self.first_values = edges.searchsorted(ends) // 2
+        """For each record, and for the end, how many values come before it."""
+        form_edges = markup.edges[self.first_values] + ends - edges[2 * self.first_values]
+        forms, self.of_record = distinct(markup.between(form_edges))
+        self.distinct: list[bytes] = forms.to_pylist()
+
+    def values(self, indices: Positions) -> Pieces:
+        return taken(self._pieces, 2 * indices + 1)
+
+    def markup(self, record: int) -> list[bytes]:
+        """What stands before, between and after the values of one record."""
+        first, after = 2 * self.first_values[record : record + 2]
+        edges = [self.starts[record], *self._edges[first + 1 : after + 1], self.ends[record]]
+        return [self.data[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+    @cached_property
+    def distinct_tags(self) -> Tags:
+        """A record has the same tags, in the same order, as its form."""
+        return Tags(b"".join(self.distinct))

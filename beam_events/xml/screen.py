@@ -1,0 +1,100 @@
+"""Passes most valid records without validating them whole.
+
+A record is valid if one of its form is, and each of its values fits its type. Any other record is a suspect.
+"""
+
+from collections import Counter
+
+import numpy as np
+
+from beam_events.errors import Unproven
+from beam_events.units import MIB
+from beam_events.xml.batch import Batch
+from beam_events.xml.buffer import Mask, Positions, ranges
+from beam_events.xml.parsing import Checker, parse
+from beam_events.xml.root import Root
+from beam_events.xml.scanned import Scanned
+from beam_events.xml.schemas import Schemas
+from beam_events.xml.value_check import ValueCheck
+from beam_events.xml.value_types import ValueTypes
+
+_WORTH_LEARNING = 16  # records of one form: learning it costs about as much as validating these
+_FIXED_COST = 50
+_CACHE_BYTES = 4 * MIB
+_MARK = "\ue000{}"
+_NOTHING = np.zeros((2, 0), np.intp)
+
+
+class Screen:
+    """For one schema. It keeps what it learns of forms, so each thread needs its own."""
+
+    def __init__(self, schemas: Schemas, path: str, whole: Checker) -> None:
+        self._types, self._check = ValueTypes(schemas.documents_of(path)), ValueCheck(schemas, path)
+        self._whole = whole
+        self._seen: Counter[tuple[Root, bytes]] = Counter()
+        self._to_check: dict[tuple[Root, bytes], Positions | None] = {}
+        """For a valid form, two rows: the places of the values that could be wrong, and their types."""
+        self._size = 0
+        self._share_asked = 0.0
+        """Of the last scan, with the fixed cost of each batch counted as records."""
+
+    def suspects(self, batch: Batch) -> list[int]:
+        records = Scanned.of(batch.records)
+        memo, key, total = records.forms.memo, (self, batch.root), len(records.forms.starts)
+        if key not in memo:
+            # Many destinations or small files make many batches of one scan. It is then quicker done at once.
+            everything = Scanned(records.forms, np.arange(total))
+            memo[key] = self._are_suspect(batch.root, everything) if self._share_asked >= 1 else None
+            self._share_asked = 0
+        self._share_asked += (len(records) + _FIXED_COST) / (total + _FIXED_COST)
+        found = self._are_suspect(batch.root, records) if memo[key] is None else memo[key][records.places]
+        suspects: list[int] = found.nonzero()[0].tolist()
+        return suspects
+
+    def _are_suspect(self, root: Root, records: Scanned) -> Mask:
+        forms = records.forms
+        _, samples, of_record, counts = np.unique(forms.of_record[records.places], True, True, True)
+        plans = [
+            self._plan(root, records, sample, count)
+            for sample, count in zip(samples.tolist(), counts.tolist(), strict=True)
+        ]
+        is_suspect: Mask = np.array([plan is None for plan in plans])[of_record]
+        tables = [_NOTHING if plan is None else plan for plan in plans]
+        sizes = np.array([table.shape[1] for table in tables])
+        if sizes.any():
+            rows = ranges((np.cumsum(sizes) - sizes)[of_record], sizes[of_record])
+            places, types = np.concatenate(tables, axis=1).take(rows, axis=1)
+            owners = np.repeat(np.arange(len(records)), sizes[of_record])
+            values = forms.values(forms.first_values[records.places][owners] + places)
+            is_suspect[owners[self._check.failing(values, types)]] = True
+        return is_suspect
+
+    def _plan(self, root: Root, records: Scanned, sample: int, count: int) -> Positions | None:
+        forms, place = records.forms, records.places[sample]
+        key = (root, forms.distinct[forms.of_record[place]])
+        if key not in self._to_check:
+            if key not in self._seen:
+                self._make_room(len(key[1]))
+            self._seen[key] += count
+            if self._seen[key] >= _WORTH_LEARNING:
+                self._seen[key] = 0
+                if not self._whole.first_error(root.wrap([records[sample]])):
+                    self._to_check[key] = self._learn(root, forms.markup(place))
+        return self._to_check.get(key)
+
+    def _make_room(self, size: int) -> None:
+        self._size += size
+        if self._size > _CACHE_BYTES:
+            self._seen.clear()
+            self._to_check.clear()
+            self._size = size
+
+    def _learn(self, root: Root, markup: list[bytes]) -> Positions | None:
+        marks = [_MARK.format(place) for place in range(len(markup) - 1)]
+        marked = b"".join(each + mark.encode() for each, mark in zip(markup, [*marks, ""], strict=True))
+        try:
+            types = self._types.of(parse(root.wrap([marked])), marks)
+            places = [place for place, each in enumerate(types) if not each.allows_anything]
+            return np.array([places, self._check.numbers_of([types[place] for place in places])], np.intp)
+        except (Unproven, RecursionError):
+            return None

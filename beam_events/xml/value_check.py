@@ -1,0 +1,79 @@
+"""Has libxml2 judge values apart from their records, by a schema that has one element for each type."""
+
+from collections.abc import Sequence
+from itertools import starmap
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+from lxml import etree
+
+from beam_events.xml.buffer import Pieces, Positions, distinct, joined, pieces_of, taken
+from beam_events.xml.parsing import Checker
+from beam_events.xml.schemas import OWN_NAMESPACE, Schemas
+from beam_events.xml.value_types import ValueType
+from beam_events.xml.wellformed import failures
+
+_START = b'<v:values xmlns:v="%b">' % OWN_NAMESPACE.encode()
+_ROOT = """<xs:element name="values"><xs:complexType>
+  <xs:choice minOccurs="0" maxOccurs="unbounded">{}</xs:choice></xs:complexType></xs:element>"""
+_NO_TEXT = (
+    '<xs:simpleType><xs:restriction base="xs:string"><xs:length value="0"/></xs:restriction></xs:simpleType>'
+)
+
+
+class ValueCheck:
+    def __init__(self, schemas: Schemas, path: str) -> None:
+        self._schemas, self._path = schemas, path
+        self._numbers: dict[ValueType, int] = {}
+        self._checker = Checker()
+        self._before = self._after = pieces_of([])
+
+    def numbers_of(self, types: Sequence[ValueType]) -> list[int]:
+        """Raises Unproven if a type cannot be used apart from its declaration."""
+        known = list(dict.fromkeys([*self._numbers, *types]))
+        if len(known) > len(self._numbers):
+            declarations = "".join(_declaration(f"v{number}", each) for number, each in enumerate(known))
+            self._checker = Checker(self._schemas.compile_beside(self._path, _ROOT.format(declarations)))
+            self._numbers = {each: number for number, each in enumerate(known)}
+            self._before, self._after = map(pieces_of, zip(*starmap(_around, enumerate(known)), strict=True))
+        return [self._numbers[each] for each in types]
+
+    def failing(self, values: Pieces, types: Positions) -> Positions:
+        """The indices of the values that do not fit their types, which are numbers from `numbers_of`."""
+        texts, of_value = distinct(values)
+        keys = types * len(texts) + of_value
+        wanted = np.sort(keys)
+        wanted = wanted[np.diff(wanted, prepend=-1) > 0]
+        numbers, indices = np.divmod(wanted, len(texts))
+        elements = joined(taken(self._before, numbers), taken(texts, indices), taken(self._after, numbers))
+
+        def error_in(some: Sequence[int]) -> str | None:
+            content = elements.data[elements.edges[some[0]] : elements.edges[some[-1] + 1]]
+            return self._checker.first_error(b"".join((_START, content, b"</v:values>")))
+
+        failed = list(failures(range(len(wanted)), error_in))
+        return np.isin(keys, wanted[failed]).nonzero()[0] if failed else keys[:0]
+
+
+def _around(number: int, type_: ValueType) -> tuple[bytes, bytes]:
+    return (b'<v%d v="' % number, b'"/>') if type_.is_attribute else (b"<v%d>" % number, b"</v%d>" % number)
+
+
+def _declaration(name: str, type_: ValueType) -> str:
+    if type_.is_attribute:
+        attribute = _typed("attribute", "v", type_)
+        return f'<xs:element name="{name}"><xs:complexType>{attribute}</xs:complexType></xs:element>'
+    return _typed("element", name, type_)
+
+
+def _typed(kind: str, name: str, type_: ValueType) -> str:
+    attributes, inline = {"name": name, "fixed": type_.fixed, "default": type_.default}, ""
+    if isinstance(type_.definition, str):
+        named = etree.QName(type_.definition)
+        attributes |= {"xmlns:t": named.namespace, "type": "t:" * bool(named.namespace) + named.localname}
+    elif type_.definition is None:
+        inline = _NO_TEXT
+    else:
+        inline = etree.tostring(type_.definition, encoding="unicode", with_tail=False)
+    spelt = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items() if value is not None)
+    return f"<xs:{kind}{spelt}>{inline}</xs:{kind}>"
