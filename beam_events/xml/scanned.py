@@ -40,6 +40,9 @@ class Scanned(Sequence[bytes]):
     def take(self, indices: Sequence[int]) -> "Scanned":
         return Scanned(self.forms, self.places[np.asarray(indices, np.intp)])
 
+    def markup(self, index: int) -> list[bytes]:
+        return self.forms.markup(self.places[index])
+
     def __len__(self) -> int:
         return len(self.places)
 

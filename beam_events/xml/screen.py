@@ -11,6 +11,7 @@ from beam_events.errors import Unproven
 from beam_events.units import MIB
 from beam_events.xml.batch import Batch
 from beam_events.xml.buffer import Mask, Positions, ranges
+from beam_events.xml.marks import marked
 from beam_events.xml.parsing import Checker, parse
 from beam_events.xml.root import Root
 from beam_events.xml.scanned import Scanned
@@ -21,7 +22,6 @@ from beam_events.xml.value_types import ValueTypes
 _WORTH_LEARNING = 16  # records of one form: learning it costs about as much as validating these
 _FIXED_COST = 50
 _CACHE_BYTES = 4 * MIB
-_MARK = "\ue000{}"
 _NOTHING = np.zeros((2, 0), np.intp)
 
 
@@ -70,8 +70,7 @@ class Screen:
         return is_suspect
 
     def _plan(self, root: Root, records: Scanned, sample: int, count: int) -> Positions | None:
-        forms, place = records.forms, records.places[sample]
-        key = (root, forms.distinct[forms.of_record[place]])
+        key = (root, records.forms.distinct[records.forms.of_record[records.places[sample]]])
         if key not in self._to_check:
             if key not in self._seen:
                 self._make_room(len(key[1]))
@@ -79,7 +78,7 @@ class Screen:
             if self._seen[key] >= _WORTH_LEARNING:
                 self._seen[key] = 0
                 if not self._whole.first_error(root.wrap([records[sample]])):
-                    self._to_check[key] = self._learn(root, forms.markup(place))
+                    self._to_check[key] = self._learn(root, records.markup(sample))
         return self._to_check.get(key)
 
     def _make_room(self, size: int) -> None:
@@ -90,10 +89,8 @@ class Screen:
             self._size = size
 
     def _learn(self, root: Root, markup: list[bytes]) -> Positions | None:
-        marks = [_MARK.format(place) for place in range(len(markup) - 1)]
-        marked = b"".join(each + mark.encode() for each, mark in zip(markup, [*marks, ""], strict=True))
         try:
-            types = self._types.of(parse(root.wrap([marked])), marks)
+            types = self._types.of(parse(root.wrap([marked(markup)])), len(markup) - 1)
             places = [place for place, each in enumerate(types) if not each.allows_anything]
             return np.array([places, self._check.numbers_of([types[place] for place in places])], np.intp)
         except (Unproven, RecursionError):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from beam_events.errors import Unproven
+from beam_events.xml.marks import place_of
 from beam_events.xml.schemas import XS, XSI
 
 _Node = etree._Element
@@ -52,33 +53,31 @@ class ValueTypes:
                 name = etree.QName(document.get("targetNamespace") or None, node.attrib["name"].strip())
                 self._globals[str(node.tag), name.text].append(node)
 
-    def of(self, root: _Node, marks: Sequence[str]) -> list[ValueType]:
-        """The types of the values for which `marks` stand, in a document that is valid with other values."""
+    def of(self, root: _Node, count: int) -> list[ValueType]:
+        """The types of the `count` marked values in a document that is valid with other values."""
         if not self._is_plain:
             raise Unproven
-        found = list(self._walk(root, self._global(f"{XS}element", str(root.tag)), frozenset(marks)))
-        if [mark for mark, _ in found] != marks:
+        found = list(self._walk(root, self._global(f"{XS}element", str(root.tag))))
+        if [place for place, _ in found] != list(range(count)):
             raise Unproven
         return [each for _, each in found]
 
-    def _walk(
-        self, element: _Node, declaration: _Node, marks: frozenset[str]
-    ) -> Iterator[tuple[str, ValueType]]:
+    def _walk(self, element: _Node, declaration: _Node) -> Iterator[tuple[int, ValueType]]:
         if {f"{XSI}type", f"{XSI}nil"} & set(element.keys()):
             raise Unproven
         content = self._content(_type_of(declaration))
         for name, value in element.items():
-            if value in marks:
+            if (place := place_of(value)) is not None:
                 attribute = _the_one(content.declarations.get(f"@{name}", ()))
-                yield value, ValueType(_type_of(attribute), True, attribute.get("fixed"))
-        if element.text in marks:
+                yield place, ValueType(_type_of(attribute), True, attribute.get("fixed"))
+        if (place := place_of(element.text)) is not None:
             constant = (
                 (declaration.get("fixed"), declaration.get("default")) if content.text is not None else ()
             )
-            yield element.text, ValueType(content.text, False, *constant)
+            yield place, ValueType(content.text, False, *constant)
         for child in element.iterchildren("*"):
             candidates = content.declarations.get(etree.QName(child).localname, ())
-            yield from self._walk(child, _the_one(candidates), marks)
+            yield from self._walk(child, _the_one(candidates))
 
     def _find_content(self, type_: str | _Node) -> _Content:
         if isinstance(type_, str) and (f"{XS}complexType", type_) in self._globals:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from beam_events.errors import Unproven
 from beam_events.xml.projection import ANY, Fields, Path
@@ -56,7 +56,22 @@ def passing(nodes: Iterable[Node], test: Step) -> Nodes:
     )
 
 
-class Reads:
+class Reads(Protocol):
+    """Navigates a document, and notes what is read."""
+
+    def children(self, parents: Iterable[Node], test: Step) -> Nodes: ...
+
+    def attributes(self, owners: Iterable[Node], test: Step) -> Nodes: ...
+
+    def ancestors(self, nodes: Iterable[Node], only_parents: bool) -> Nodes: ...
+
+    def descendants(self, nodes: Iterable[Node]) -> Nodes: ...
+
+    def read_values(self, nodes: Iterable[Node]) -> None:
+        """Notes that the string value of each node is used."""
+
+
+class PathReads:
     """Navigates a document of one record under its root, and notes all that must survive projection."""
 
     def __init__(self, root: Step, record: Step) -> None:
@@ -92,8 +107,16 @@ class Reads:
         self._attributes |= {node[-1].name or ANY for node in found if len(node) > 2}
         return found
 
+    def ancestors(self, nodes: Iterable[Node], only_parents: bool) -> Nodes:
+        if only_parents:
+            return frozenset(node[:-1] for node in nodes if node)
+        return frozenset(node[:length] for node in nodes for length in range(len(node)))
+
+    def descendants(self, nodes: Iterable[Node]) -> Nodes:
+        raise Unproven("it searches with //; a full path would let the planner see which fields are read")
+
     def read_values(self, nodes: Iterable[Node]) -> None:
-        """Notes that the string value of each node is used. Attributes and text were kept when reached."""
+        """Attributes and text were kept when they were reached."""
         for node in nodes:
             if node == DOCUMENT or is_element(node):
                 if len(node) <= len(self._top):

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import groupby
 
 from lxml import etree
@@ -19,8 +21,10 @@ from beam_events.xml.projection import Projector
 from beam_events.xml.root import Root
 from beam_events.xslt import saxon
 from beam_events.xslt.documents import Documents, Result
+from beam_events.xslt.inspection import find_inspected
 from beam_events.xslt.planner import Plan, make_plan
 from beam_events.xslt.results import read_results
+from beam_events.xslt.stencils import Stencils
 from beam_events.xslt.stylesheet import Stylesheet
 from beam_events.xslt.verdicts import Verdicts, names_in
 
@@ -29,6 +33,8 @@ _MAX_PLANS = 100
 # Where nearly every event runs whole all the same, projecting it first is wasted, and is paused for a while.
 _SMALL_BATCH, _PAUSE = 100, 20
 _MAX_LOGGED_MESSAGES = 10
+_STENCILLED = "events of one form share a result, which gets the values of each"
+_REWRITTEN_WHOLE = "the selected events run whole, as it may rewrite them"
 _LOG = logging.getLogger("beam_events")
 
 
@@ -47,18 +53,12 @@ class XsltSelector:
     def select(self, batch: Batch, projector: Projector) -> Selection:
         selection = Selection(batch)
         whole: Sequence[int] = range(len(batch))
-        names = names_in(batch)
-        plan = self._plan(batch, names)
-        if isinstance(plan, str):
-            selection.note = f"full path: {plan}"
-        elif self._batches_to_skip:
-            self._batches_to_skip -= 1
+        if obstacle := self._obstacle(batch):
+            selection.note = f"full path: {obstacle}"
         else:
-            whole = self._verdicts_for(batch, plan, names[1]).apply(selection, projector)
-            if len(whole) > max(_SMALL_BATCH, len(batch) * 0.9):
-                self._batches_to_skip = _PAUSE
-            rest = "" if plan.only_copies else ", but the selected events run whole, as it may rewrite them"
-            selection.note = f"fast path: a few fields decide{rest}"
+            whole = self._decide(selection, projector)
+            if whole and self._stencils and not batch.has_controls:
+                whole = self._stencils.apply(selection, whole)
         selection.counts.update({Measure.FAST_PATH: len(batch) - len(whole), Measure.FULL_PATH: len(whole)})
         if not whole:
             return selection
@@ -71,12 +71,38 @@ class XsltSelector:
         )
         return selection
 
-    def _plan(self, batch: Batch, names: tuple[str, str]) -> Plan | str:
-        """The plan for the batch's first kind of record, or why there is none."""
+    def _obstacle(self, batch: Batch) -> str | None:
         if not self._fast_path or batch.split_count > 1:
             return "split_count is above 1" if self._fast_path else "the fast path is switched off"
-        if self._history:
-            return "it keeps values with stroom:put"
+        return "it keeps values with stroom:put" if self._history else None
+
+    @cached_property
+    def _stencils(self) -> Stencils | None:
+        with suppress(Unproven):
+            return Stencils(find_inspected(self._stylesheet), self._run_projections)
+        return None
+
+    def _decide(self, selection: Selection, projector: Projector) -> Sequence[int]:
+        """Settles what a few fields decide, and returns the indices of the other records."""
+        batch = selection.batch
+        names = names_in(batch)
+        plan = self._plan(names)
+        if isinstance(plan, str):
+            selection.note = f"fast path: {_STENCILLED}" if self._stencils else f"full path: {plan}"
+            return range(len(batch))
+        selection.note = "fast path: a few fields decide"
+        if not plan.only_copies:
+            selection.note += f", and {_STENCILLED}" if self._stencils else f", but {_REWRITTEN_WHOLE}"
+        if self._batches_to_skip:
+            self._batches_to_skip -= 1
+            return range(len(batch))
+        others = self._verdicts_for(batch, plan, names[1]).apply(selection, projector)
+        if len(others) > max(_SMALL_BATCH, len(batch) * 0.9):
+            self._batches_to_skip = _PAUSE
+        return others
+
+    def _plan(self, names: tuple[str, str]) -> Plan | str:
+        """The plan for records of one name under a root of one name, or why there is none."""
         if names not in self._plans:
             if len(self._plans) > _MAX_PLANS:
                 self._plans.clear()

@@ -3,7 +3,7 @@
 Only what is listed here is understood. Anything else is Unproven, and runs whole in Saxon.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -113,6 +113,9 @@ class XPathReads:
             return self.nodes(token[1], self.nodes(token[0], focus, scope), scope)
         if symbol == "/":
             return self.nodes(token[0], frozenset({DOCUMENT}), scope) if len(token) else frozenset({DOCUMENT})
+        if symbol == "//":
+            tops = self.nodes(token[0], focus, scope) if len(token) == 2 else frozenset({DOCUMENT})
+            return self.nodes(token[-1], tops | self._reads.descendants(tops), scope)
         if symbol == "[" and len(token) == 2 and label == "operator":
             found = self.nodes(token[0], focus, scope)
             self.nodes(token[1], found, scope)
@@ -156,30 +159,19 @@ class XPathReads:
 
     def _step(self, token: Token, focus: Nodes, scope: Scope) -> Nodes:
         if token.symbol in (".", ".."):
-            return focus if token.symbol == "." else frozenset(node[:-1] for node in focus if node)
+            return focus if token.symbol == "." else self._reads.ancestors(focus, only_parents=True)
         axis, test = axis_and_test(token, scope)
         if axis == "child":
             return self._reads.children(focus, test)
         if axis == "attribute":
             return self._reads.attributes(focus, test)
-        return passing(_upwards(focus, axis), test)
+        above = NOTHING if axis == "self" else self._reads.ancestors(focus, only_parents=axis == "parent")
+        return passing(above | focus if axis.endswith("self") else above, test)
 
 
 def axis_and_test(token: Token, scope: Scope) -> tuple[str, Step]:
-    if token.symbol == "//":
-        raise Unproven("it searches with //; a full path would let the planner see which fields are read")
     if token.symbol == "@" or (token.symbol == "attribute" and str(token.label) == "axis"):
         return "attribute", scope.node_test(token[0], Kind.ATTRIBUTE)
     if token.symbol in ("child", "self", "parent", "ancestor", "ancestor-or-self"):
         return token.symbol, scope.node_test(token[0], Kind.ELEMENT)
     return "child", scope.node_test(token, Kind.ELEMENT)
-
-
-def _upwards(focus: Nodes, axis: str) -> Iterator[tuple[Step, ...]]:
-    for node in focus:
-        if axis.endswith("self"):
-            yield node
-        if axis.startswith("ancestor"):
-            yield from (node[:length] for length in range(len(node)))
-        elif axis == "parent" and node:
-            yield node[:-1]

@@ -38,7 +38,7 @@ def test_the_fast_path_passes_the_original_bytes_on():
 
 
 def test_projection_pauses_while_it_saves_nothing_and_the_result_is_the_same(sheet):
-    text = for_each('<xsl:if test="EventSource/Client/Port = 80"><E/></xsl:if>')
+    text = for_each('<xsl:if test="EventSource/Client/Port = 80"><E id="{exists(current-date())}"/></xsl:if>')
     events = document(event(number, port=80 if number < 500 else 81) for number in range(1000))
     result = select(sheet(text), events, block_size=40_000)
     assert (len(outputs(result)), result.counts["not_selected"], result.counts["fast_path"]) == (500, 500, 0)
