@@ -62,14 +62,16 @@ def rename_new(source: Path, target: Path) -> None:
 
 
 def read_span(path: str, offset: int, size: int) -> Iterator[bytes]:
-    with open(path, "rb", buffering=0) as file:
-        file.seek(offset)
-        while size:
-            chunk = file.read(min(size, MIB))
+    descriptor, end = os.open(path, os.O_RDONLY), offset + size
+    try:
+        while offset < end:
+            chunk = os.pread(descriptor, min(end - offset, MIB), offset)
             if not chunk:
                 raise OSError(errno.EIO, "a staged file is shorter than was recorded", path)
-            size -= len(chunk)
+            offset += len(chunk)
             yield chunk
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

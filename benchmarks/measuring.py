@@ -15,6 +15,9 @@ class Measured(NamedTuple):
     peak_mb: float
     """The largest sum of the resident sizes of the process and its descendants. Linux only."""
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.peak_mb:,.0f} MB"
+
 
 class Row(NamedTuple):
     """One line of the table: the median times, and the highest peaks, of runs that took turns."""
@@ -36,7 +39,7 @@ class Row(NamedTuple):
         return Row(case, peer, *sides, statistics.median(ratios))
 
     def __str__(self) -> str:
-        times = (f"{each.seconds:.1f} s, {each.peak_mb:,.0f} MB" for each in (self.theirs, self.ours))
+        times = map(str, (self.theirs, self.ours))
         cells = (self.case, self.peer, *times, f"**{self.ratio:.2f}**", f"{self.goal or ''}")
         return f"| {' | '.join(cells)} |"
 

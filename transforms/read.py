@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from operator import methodcaller
 from typing import Any, ClassVar
 
 import apache_beam as beam
@@ -12,7 +13,7 @@ from beam_events.errors import ConfigError
 from beam_events.inputs import listing
 from beam_events.inputs.feed import Feed
 from beam_events.inputs.model import Format, InputFile
-from beam_events.inputs.shares import Share, in_lots, surveyed
+from beam_events.inputs.shares import divided, in_lots
 from beam_events.inputs.survey import RANGE_SIZE, FileReader
 from beam_events.ledger.replay import RejectRun
 from beam_events.ledger.state import Ledger
@@ -42,9 +43,9 @@ class ReadWith(beam.PTransform):
             inputs
             | "Match" >> beam.FlatMap(_pending, self._state, reader).with_output_types(Any)
             | "Spread files" >> beam.Reshuffle()
-            | "Survey" >> beam.FlatMap(surveyed, reader).with_output_types(Any)
+            | "Survey" >> beam.FlatMap(divided, reader).with_output_types(Any)
             | "Spread ranges" >> beam.Reshuffle()
-            | "Read" >> apply_to(Share, lambda: partial(Share.read, reader=reader))
+            | "Read" >> apply_to(object, lambda: methodcaller("read", reader))
         )
 
 

@@ -97,14 +97,14 @@ def write_part(
     path: str,
     source: str,
     first_record: int,
-    data: Iterable[bytes],
+    data: Iterable[bytes | memoryview],
     lengths: Sequence[int],
     traces: bytes = b"",
 ) -> Part:
     offset = file.tell()
     file.writelines(data)
     end = file.tell()
+    traces_at = end + _LENGTH_SIZE * len(lengths) if traces else None
     file.write(array("I", lengths))
-    traces_at = file.tell() if traces else None
     file.write(traces)
     return Part(source, first_record, path, offset, end - offset, len(lengths), end, traces_at)

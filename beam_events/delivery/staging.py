@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import IO, Any
 
 from beam_events import storage
@@ -17,7 +18,20 @@ from beam_events.ledger.traces import Rows
 from beam_events.storage import Place, Span
 from beam_events.units import KIB, MIB
 
-Encoded = tuple[Group, Sequence[bytes]] | tuple[Group, Sequence[bytes], Rows]
+
+@dataclass(frozen=True)
+class Joined:
+    """Encoded records, side by side."""
+
+    data: bytes | memoryview
+    lengths: Sequence[int]
+
+    @staticmethod
+    def of(records: "Sequence[bytes] | Joined") -> "Joined":
+        return records if isinstance(records, Joined) else Joined(b"".join(records), list(map(len, records)))
+
+
+Encoded = tuple[Group, Sequence[bytes] | Joined] | tuple[Group, Sequence[bytes] | Joined, Rows]
 Encoder = Callable[[Any, FileSettings], Iterable[Encoded]]
 """Encodes a batch, which has an `origin`, a `destination` and a length. Traces may come with the records."""
 
@@ -54,7 +68,7 @@ class Stager:
         self._closing = ExitStack()
         self._spool: IO[bytes] | None = None
         self._origin: Origin | None = None
-        self._buffers: dict[Group, list[bytes]] = defaultdict(list)
+        self._buffers: dict[Group, list[Joined]] = defaultdict(list)
         self._traces: dict[Group, bytearray] = defaultdict(bytearray)
         self._buffered = 0
 
@@ -98,13 +112,13 @@ class Stager:
         elif reject.origin.replay:
             self._staged.unchanged.add(reject.id)
 
-    def _buffer(self, origin: Origin, group: Group, records: Sequence[bytes]) -> None:
+    def _buffer(self, origin: Origin, group: Group, records: Sequence[bytes] | Joined) -> None:
         # A part holds one stretch of one input, so that the committer can restore the input's order.
         if origin != self._origin or self._buffered > _MAX_BUFFERED:
             self._flush()
         self._origin = origin
-        self._buffers[group] += records
-        self._buffered += sum(map(len, records))
+        self._buffers[group].append(joined := Joined.of(records))
+        self._buffered += len(joined.data)
 
     def _flush(self) -> None:
         for group, records in self._buffers.items():
@@ -113,17 +127,21 @@ class Stager:
         self._buffers.clear()
         self._buffered = 0
 
-    def _write(self, records: Sequence[bytes], traces: bytes) -> Part:
+    def _write(self, records: Sequence[Joined], traces: bytes) -> Part:
         assert self._origin
         if not self._spool:
             self._spool = self._closing.enter_context(self._storage.spooling(self._path))
             self._staged.files.append(self._path)
-        data, lengths = b"".join(records), list(map(len, records))
-        is_apart = self._storage.joins_files and len(data) >= _WORTH_JOINING
+        chunks, lengths = (
+            [each.data for each in records],
+            [*chain.from_iterable(each.lengths for each in records)],
+        )
+        is_apart = self._storage.joins_files and sum(map(len, chunks)) >= _WORTH_JOINING
         source, first = self._origin.source, self._origin.first_record
-        part = write_part(self._spool, self._path, source, first, [] if is_apart else [data], lengths, traces)
+        part = write_part(self._spool, self._path, source, first, [] if is_apart else chunks, lengths, traces)
         if not is_apart:
             return part
+        data = b"".join(chunks)
         own_file = Span(f"{self._path}.{len(self._staged.files)}", 0, len(data))
         self._storage.write(own_file.path, data)
         self._staged.files.append(own_file.path)

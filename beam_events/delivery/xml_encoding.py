@@ -2,27 +2,30 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 import fastavro
+import numpy as np
 from lxml import etree
 
 from beam_events.dates.instants import read_instant, standard_form
 from beam_events.delivery import avro_frames
 from beam_events.delivery.parts import Group
 from beam_events.delivery.settings import FileSettings
-from beam_events.delivery.staging import Encoded
+from beam_events.delivery.staging import Encoded, Joined
 from beam_events.inputs import carried_meta
 from beam_events.inputs.meta import EFFECTIVE_TIME
 from beam_events.ledger.traces import as_rows
 from beam_events.xml.batch import Batch
+from beam_events.xml.buffer import joined, pieces_of
 from beam_events.xml.controls import as_xml_1_1, holds_controls
 from beam_events.xml.field import COUNTRY_PATH, TIME_PATH, Field
 from beam_events.xml.parsing import parse
 from beam_events.xml.projection import Projector
 from beam_events.xml.root import declaration, declare
+from beam_events.xml.scanned import Scanned
 from beam_events.xml.splitter import Split
 
 EVENT_SCHEMA = {
@@ -40,7 +43,10 @@ EVENT_SCHEMA = {
 _PARSED_SCHEMA = fastavro.parse_schema(EVENT_SCHEMA)
 _AVRO_HEADER = avro_frames.header(EVENT_SCHEMA)
 _COUNTRY, _TIME = Field.parse(COUNTRY_PATH), Field.parse(TIME_PATH)
+_Encoding = tuple[Group, Batch, Sequence[bytes] | Joined]
 _INDENT = "   "
+_NEWLINE = pieces_of([b"\n"])[0]
+_WORTH_GATHERING = 100
 
 
 def encode_events(batch: Batch, settings: FileSettings, trailer: bool = True) -> Iterator[Encoded]:
@@ -57,7 +63,7 @@ def encode_events(batch: Batch, settings: FileSettings, trailer: bool = True) ->
                 yield kind, records
 
 
-def _encode(batch: Batch, group: Group, settings: FileSettings) -> Iterator[tuple[Group, Batch, list[bytes]]]:
+def _encode(batch: Batch, group: Group, settings: FileSettings) -> Iterator[_Encoding]:
     if settings.format == "avro":
         yield (
             group._replace(header=_AVRO_HEADER),
@@ -70,7 +76,7 @@ def _encode(batch: Batch, group: Group, settings: FileSettings) -> Iterator[tupl
         yield from _as_xml(batch, group, settings.indent)
 
 
-def _as_xml(batch: Batch, group: Group, indent: bool) -> Iterator[tuple[Group, Batch, list[bytes]]]:
+def _as_xml(batch: Batch, group: Group, indent: bool) -> Iterator[_Encoding]:
     # Events that need XML 1.1 get files of their own, so that every consumer can read the others.
     special = (
         [index for index, record in enumerate(batch.records) if holds_controls(record)]
@@ -89,7 +95,14 @@ def _as_xml(batch: Batch, group: Group, indent: bool) -> Iterator[tuple[Group, B
                 batch.root.start_tag,
             )
             kind = group._replace(header=header, footer=batch.root.end_tag + b"\n")
-            yield kind, events, [each + b"\n" for each in records]
+            yield kind, events, _on_lines(records)
+
+
+def _on_lines(records: Sequence[bytes]) -> Sequence[bytes] | Joined:
+    if not isinstance(records, Scanned) or len(records) < _WORTH_GATHERING:
+        return [each + b"\n" for each in records]
+    lines = joined(records.pieces(), _NEWLINE)
+    return Joined(lines.data, np.diff(lines.edges).tolist())
 
 
 def _carried_meta(batch: Batch, group: Group) -> bytes:

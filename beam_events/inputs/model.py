@@ -88,7 +88,7 @@ class Ending(Enum):
 
 
 class Block(NamedTuple):
-    """About a megabyte of content that ends where a record ends."""
+    """A few megabytes of content that ends where a record ends."""
 
     data: bytes
     records: int

@@ -7,7 +7,7 @@ from typing import Protocol, TypeVar
 from beam_events.units import GIB
 
 FILE_BYTES = 4 * GIB
-_ITEMS = 10_000
+_ITEMS = 5_000
 
 
 class _Sized(Protocol):

@@ -27,6 +27,10 @@ class Lot(NamedTuple):
     fraction: float
     """Of all the bytes that are to be read."""
 
+    def read(self, reader: FileReader) -> Iterator[Any]:
+        for share in _surveyed(self, reader):
+            yield from share.read(reader)
+
 
 def in_lots(files: Sequence[InputFile], reader: FileReader) -> Iterator[Lot]:
     total = sum(map(_size, files)) or 1
@@ -34,7 +38,12 @@ def in_lots(files: Sequence[InputFile], reader: FileReader) -> Iterator[Lot]:
         yield Lot(some, sum(map(_size, some)) / total)
 
 
-def surveyed(lot: Lot, reader: FileReader) -> list[Share]:
+def divided(lot: Lot, reader: FileReader) -> Sequence[Share | Lot]:
+    """Many small files are a share as they stand, so one worker makes both passes over them."""
+    return [lot] if len(lot.files) > 1 else _surveyed(lot, reader)
+
+
+def _surveyed(lot: Lot, reader: FileReader) -> list[Share]:
     # Where other files keep the workers busy, dividing a compressed one only repeats its decompression.
     reader = replace(reader, unseekable_ranges=max(1, round(reader.unseekable_ranges * lot.fraction)))
     surveys = [reader.survey(file) for file in lot.files]

@@ -123,7 +123,7 @@ class FileReader:
     @property
     def small_size(self) -> int:
         """Files and ranges under this size are worth dealing out together."""
-        return (self._feed.range_size or self.range_size) // 4
+        return (self._feed.range_size or self.range_size) // 2
 
     @property
     def _feed(self) -> Feed:

@@ -65,7 +65,7 @@ class LocalStorage:
 
     def spooling(self, path: str) -> AbstractContextManager[IO[bytes]]:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        return open(path, "xb", opener=disk.open_privately)
+        return open(path, "xb", MIB, opener=disk.open_privately)
 
     def reserve(self, path: str, is_private: bool) -> None:
         Path(path).touch(0o600 if is_private else 0o666, exist_ok=False)
@@ -73,14 +73,14 @@ class LocalStorage:
     def assemble(
         self, path: str, pieces: Iterable[Piece], compress: Compressor | None = None, mode: int | None = None
     ) -> str:
-        with open(path, "wb") as file:
+        with open(path, "wb", MIB // 2) as file:
             with compress(file) if compress else nullcontext(file) as content:
-                flushed = 0
+                unflushed = 0
                 for chunk in self._chunks_of(pieces):
                     content.write(chunk)
-                    if file.tell() - flushed > _FLUSH_EVERY:
+                    if (unflushed := unflushed + len(chunk)) > _FLUSH_EVERY:
                         disk.write_through(file)
-                        flushed = file.tell()
+                        unflushed = 0
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
             disk.sync_file(file)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from beam_events.accounting import Measure, Origin, Reject, Tally
 from beam_events.xml.controls import holds_controls, mask_controls
 from beam_events.xml.root import Root, declaration
-from beam_events.xml.scanned import Scanned
+from beam_events.xml.scanned import some_of
 
 
 class Original(NamedTuple):
@@ -76,9 +76,7 @@ class Batch:
         records, numbers, lines = self.records, self.numbers, self.lines
         return replace(
             self,
-            records=records.take(indices)
-            if isinstance(records, Scanned)
-            else [records[index] for index in indices],
+            records=some_of(records, indices),
             numbers=[numbers[index] for index in indices],
             lines=[lines[index] for index in indices],
             originals=self.originals and [self.originals[index] for index in indices],

@@ -16,6 +16,8 @@ Pieces = Any
 """An Arrow array of bytes."""
 
 LESS, GREATER, SLASH, BANG, QUERY = b"<>/!?"
+# Arrow's own allocator would keep a second store of freed memory, beside that of numpy's arrays.
+_POOL = pa.system_memory_pool()
 _ENDS_A_NAME = np.isin(np.arange(256), list(b" \t\r\n/>"))
 
 # glibc keeps freed memory in proportion to the largest block that it has seen freed. Without this, it hands
@@ -73,21 +75,25 @@ class Gathered(Buffer):
 
 def taken(pieces: Pieces, indices: Positions) -> Pieces:
     # pa.array would look for pandas first.
-    return pieces.take(pa.Array.from_buffers(pa.int64(), len(indices), [None, pa.py_buffer(indices)]))
+    places = pa.Array.from_buffers(pa.int64(), len(indices), [None, pa.py_buffer(indices)])
+    return pc.call_function("array_take", [pieces, places], memory_pool=_POOL)
 
 
 def pieces_of(texts: Sequence[bytes]) -> Pieces:
     return Buffer(b"".join(texts)).between(np.cumsum([0, *map(len, texts)]))
 
 
+_NOTHING = pieces_of([b""])[0]
+
+
 def joined(*columns: Pieces) -> Gathered:
     """The pieces in each row, as one."""
-    return Gathered(pc.binary_join_element_wise(*columns, pieces_of([b""])[0]))
+    return Gathered(pc.binary_join_element_wise(*columns, _NOTHING, memory_pool=_POOL))
 
 
 def distinct(pieces: Pieces) -> tuple[Pieces, Positions]:
     """In the order in which they first occur, and for each piece its index among them."""
-    encoded = pieces.dictionary_encode()
+    encoded = pc.dictionary_encode(pieces, memory_pool=_POOL)
     return encoded.dictionary, np.frombuffer(encoded.indices.buffers()[1], np.int32, len(pieces)).astype(
         np.intp
     )

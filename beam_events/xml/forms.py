@@ -13,8 +13,7 @@ import numpy as np
 from beam_events.xml.buffer import Gathered, Pieces, Positions, distinct, taken
 from beam_events.xml.tags import Tags, Tangled
 
-# Single quotes may hold double ones, and a namespace or a prefixed attribute can change what markup means.
-_SPECIAL_ATTRIBUTE = re.compile(rb"""'|xmlns|:[^\s<>=:]*+\s*+=""")
+_PREFIXED_ATTRIBUTE = re.compile(rb":[^\s<>=:]*+\s*+=")
 
 
 class Forms:
@@ -33,7 +32,7 @@ class Forms:
         texts[1:-1:2], texts[2:-1:2] = tags.lasts.take(leaves) + 1, tags.starts[1:].take(leaves)
         attributes = self._attribute_edges()
         self._cut(np.sort(np.concatenate((texts, attributes)), kind="stable") if len(attributes) else texts)
-        if len(attributes) and _SPECIAL_ATTRIBUTE.search(b"".join(self.distinct)):
+        if len(attributes) and _has_special_attributes(b"".join(self.distinct)):
             self._cut(texts)
         self.memo: dict[object, Any] = {}
         """For what is derived for all the records at once. Batches that were scanned together share it."""
@@ -72,3 +71,8 @@ class Forms:
     def distinct_tags(self) -> Tags:
         """A record has the same tags, in the same order, as its form."""
         return Tags(b"".join(self.distinct))
+
+
+def _has_special_attributes(markup: bytes) -> bool:
+    """Single quotes may hold double ones, and a namespace or a prefixed attribute can change what markup means."""
+    return b"'" in markup or b"xmlns" in markup or bool(_PREFIXED_ATTRIBUTE.search(markup))

@@ -42,6 +42,8 @@ class Projected(NamedTuple):
     """In the order of the records that first have them."""
     of_record: Positions
     """For each record, the index of its projection."""
+    among: int
+    """How many records the distinct projections are of."""
 
 
 class Projector:
@@ -56,15 +58,27 @@ class Projector:
     def project(self, fields: Fields) -> Projected:
         if fields not in self._projected:
             records = self._records = Scanned.of(self._records)
-            if fields not in records.forms.memo:
-                records.forms.memo[fields] = _project(records.forms, fields)
-            projections, of_record = distinct(taken(records.forms.memo[fields], records.places))
-            self._projected[fields] = _with_only(fields.attributes, projections.to_pylist(), of_record)
+            self._projected[fields] = _distinct(
+                taken(_project(records.forms, fields), records.places), fields
+            )
         return self._projected[fields]
+
+    def project_ahead(self, fields: Fields) -> Projected:
+        """The same, but small files that were scanned together share one list of distinct projections."""
+        records = self._records = Scanned.of(self._records)
+        if not records.is_as_read:
+            return self.project(fields)
+        memo, key = records.forms.memo, (Projected, fields)
+        if key not in memo:
+            memo[key] = _distinct(_project(records.forms, fields), fields)
+        projected: Projected = memo[key]
+        return projected._replace(of_record=projected.of_record[records.places])
 
 
 def _project(forms: Forms, fields: Fields) -> Pieces:
     """The tags to keep are found in each form, and have the same places in its records."""
+    if fields in forms.memo:
+        return forms.memo[fields]
     firsts, lasts = _kept_tags(forms.distinct_tags, fields)
     form_starts = forms.distinct_tags.level(1)[0]
     first_spans = firsts.searchsorted(form_starts)
@@ -73,7 +87,7 @@ def _project(forms: Forms, fields: Fields) -> Pieces:
     shifts = np.repeat(forms.first_tags - form_starts[forms.of_record], counts)
     tags = forms.tags
     kept = tags.spans(tags.starts[firsts[spans] + shifts], tags.lasts[lasts[spans] + shifts] + 1)
-    return kept.between(kept.edges[np.append(0, np.cumsum(counts))])
+    return forms.memo.setdefault(fields, kept.between(kept.edges[np.append(0, np.cumsum(counts))]))
 
 
 def _kept_tags(tags: Tags, fields: Fields) -> tuple[Positions, Positions]:
@@ -87,16 +101,19 @@ def _kept_tags(tags: Tags, fields: Fields) -> tuple[Positions, Positions]:
     return firsts[is_outermost], lasts[is_outermost]
 
 
-def _with_only(attributes: frozenset[str], projections: list[bytes], of_record: Positions) -> Projected:
-    if ANY in attributes or b"=" not in b"".join(projections):
-        return Projected(projections, of_record)
+def _distinct(pieces: Pieces, fields: Fields) -> Projected:
+    """Tags were kept whole, and now lose the attributes that are not read."""
+    found, of_record = distinct(pieces)
+    projections = found.to_pylist()
+    if ANY in fields.attributes or b"=" not in b"".join(projections):
+        return Projected(projections, of_record, len(pieces))
 
     def strip(tag: re.Match[bytes]) -> bytes:
-        return tag[1] + _kept_attributes(tag[2], attributes) if tag[1] else tag[0]
+        return tag[1] + _kept_attributes(tag[2], fields.attributes) if tag[1] else tag[0]
 
     places: dict[bytes, int] = {}
     moved = [places.setdefault(_TAG_WITH_ATTRIBUTES.sub(strip, each), len(places)) for each in projections]
-    return Projected(list(places), np.array(moved)[of_record])
+    return Projected(list(places), np.array(moved)[of_record], len(pieces))
 
 
 def _spans(

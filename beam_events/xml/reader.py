@@ -3,12 +3,9 @@
 import re
 from bisect import bisect_left
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import BinaryIO
-
-from numpy.typing import ArrayLike
+from itertools import accumulate, groupby
+from typing import BinaryIO, NamedTuple
 
 from beam_events.accounting import Origin, Reject
 from beam_events.errors import ConfigError, CutShort, UnreadableInput
@@ -18,7 +15,7 @@ from beam_events.ledger.traces import read_trailer
 from beam_events.units import MIB
 from beam_events.xml import prolog
 from beam_events.xml.batch import Batch, ParsedXml
-from beam_events.xml.buffer import Buffer
+from beam_events.xml.buffer import Buffer, Positions
 from beam_events.xml.forms import Forms
 from beam_events.xml.root import declaration
 from beam_events.xml.scanned import Scanned
@@ -35,7 +32,7 @@ _TOO_LARGE = f"is larger than {MAX_RECORD_SIZE // MIB} MiB, the limit"
 class XmlFormat:
     split_count: int = 1
     """Blocks end at multiples of this, so that a stylesheet's groups are the same however a file is divided."""
-    block_size: int = 3 * MIB // 2
+    block_size: int = 3 * MIB
 
     def __post_init__(self) -> None:
         if self.split_count < 1:
@@ -125,21 +122,18 @@ class XmlFormat:
     def parse(self, block: Block, place: Place, origin: Origin, after: int) -> Iterator[Batch | Reject]:
         start: prolog.Prolog = block.context
 
-        def batch_of(records: Sequence[bytes], starts: ArrayLike) -> Batch:
-            lines = Buffer(block.data).positions_of(b"\n").searchsorted(starts) + place.line
-            numbers = range(place.record, place.record + block.records)
+        def batch_of(records: Sequence[bytes], lines_before: Positions) -> Batch:
+            numbers, lines = range(place.record, place.record + block.records), lines_before + place.line
             return Batch(start.root, records, origin, numbers, lines.tolist(), split_count=self.split_count)
 
         # In a well-formed block with no loose text, depth gives the same records as the splitter.
         scanned = block.scanned or _scanned([block])[0].scanned
-        if scanned and len(scanned) == block.records:
-            starts = scanned.forms.starts[scanned.places]
-            block_start = scanned.forms.ends[scanned.places[-1]] - len(block.data)
-            yield batch_of(scanned, starts - block_start).after(after)
+        if scanned and len(scanned.records) == block.records:
+            yield batch_of(*scanned).after(after)
             return
         split = Split(block.data, start.root.name, final=True)
         assert len(split.starts) == block.records, "both passes must find the same records"
-        batch = batch_of(split.records(), split.starts)
+        batch = batch_of(split.records(), Buffer(block.data).positions_of(b"\n").searchsorted(split.starts))
         skipped = max(0, after + 1 - place.record)
         problems = {index - skipped: problem for index, problem in split.problems.items() if index >= skipped}
         yield from _sort_out(batch.after(after), problems, start.allows_controls)
@@ -153,14 +147,28 @@ class XmlFormat:
         yield from check_loose(batch, start.allows_controls)
 
 
+class _Scan(NamedTuple):
+    records: Scanned
+    lines_before: Positions
+    """For each record, the line breaks between the start of its block and its own."""
+
+
 def _scanned(blocks: list[Block]) -> list[Block]:
-    """Each with its records, if all are plainly well-formed."""
-    with suppress(Tangled):
+    """Each with its `_Scan`, if all are plainly well-formed."""
+    edges = list(accumulate((len(block.data) for block in blocks), initial=0))
+    try:
         forms = Forms(b"".join(block.data for block in blocks))
-        if is_well_formed(blocks[0].context.root, forms):
-            found = Scanned.in_each(forms, [len(block.data) for block in blocks])
-            return [block._replace(scanned=each) for block, each in zip(blocks, found, strict=True)]
-    return blocks
+        found = Scanned.in_each(forms, edges[1:])
+    except Tangled:
+        return blocks
+    if not is_well_formed(blocks[0].context.root, forms):
+        return blocks
+    breaks = forms.tags.positions_of(b"\n")
+    lines = breaks.searchsorted(forms.starts)
+    return [
+        block._replace(scanned=_Scan(records, lines[records.places] - first_line))
+        for block, records, first_line in zip(blocks, found, breaks.searchsorted(edges[:-1]), strict=True)
+    ]
 
 
 def check_loose(batch: Batch, allows_controls: bool) -> Iterator[Batch | Reject]:

@@ -3,7 +3,7 @@
 A record is valid if one of its form is, and each of its values fits its type. Any other record is a suspect.
 """
 
-from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from beam_events.xml.value_types import ValueTypes
 
 _WORTH_LEARNING = 16  # records of one form: learning it costs about as much as validating these
 _FIXED_COST = 50
-_CACHE_BYTES = 4 * MIB
+_CACHE_BYTES, _MAX_COUNTED = 16 * MIB, 50_000
 _NOTHING = np.zeros((2, 0), np.intp)
 
 
@@ -31,9 +31,10 @@ class Screen:
     def __init__(self, schemas: Schemas, path: str, whole: Checker) -> None:
         self._types, self._check = ValueTypes(schemas.documents_of(path)), ValueCheck(schemas, path)
         self._whole = whole
-        self._seen: Counter[tuple[Root, bytes]] = Counter()
-        self._to_check: dict[tuple[Root, bytes], Positions | None] = {}
-        """For a valid form, two rows: the places of the values that could be wrong, and their types."""
+        self._seen: dict[int, int] = {}
+        """By their hashes, the records of forms that are not yet learnt."""
+        self._to_check: dict[tuple[bytes, bytes], Positions | None] = {}
+        """For a root and a valid form, two rows: the places of the values that could be wrong, and their types."""
         self._size = 0
         self._share_asked = 0.0
         """Of the last scan, with the fixed cost of each batch counted as records."""
@@ -53,11 +54,12 @@ class Screen:
 
     def _are_suspect(self, root: Root, records: Scanned) -> Mask:
         forms = records.forms
-        _, samples, of_record, counts = np.unique(forms.of_record[records.places], True, True, True)
-        plans = [
-            self._plan(root, records, sample, count)
-            for sample, count in zip(samples.tolist(), counts.tolist(), strict=True)
-        ]
+        numbers, samples, of_record, counts = np.unique(forms.of_record[records.places], True, True, True)
+        keys = [(root.start_tag, forms.distinct[number]) for number in numbers.tolist()]
+        for key, sample, count in zip(keys, samples.tolist(), counts.tolist(), strict=True):
+            if key not in self._to_check and self._is_common(key, count):
+                self._learn(key, root, records, sample)
+        plans = list(map(self._to_check.get, keys))
         is_suspect: Mask = np.array([plan is None for plan in plans])[of_record]
         tables = [_NOTHING if plan is None else plan for plan in plans]
         sizes = np.array([table.shape[1] for table in tables])
@@ -69,29 +71,23 @@ class Screen:
             is_suspect[owners[self._check.failing(values, types)]] = True
         return is_suspect
 
-    def _plan(self, root: Root, records: Scanned, sample: int, count: int) -> Positions | None:
-        key = (root, records.forms.distinct[records.forms.of_record[records.places[sample]]])
-        if key not in self._to_check:
-            if key not in self._seen:
-                self._make_room(len(key[1]))
-            self._seen[key] += count
-            if self._seen[key] >= _WORTH_LEARNING:
-                self._seen[key] = 0
-                if not self._whole.first_error(root.wrap([records[sample]])):
-                    self._to_check[key] = self._learn(root, records.markup(sample))
-        return self._to_check.get(key)
-
-    def _make_room(self, size: int) -> None:
-        self._size += size
-        if self._size > _CACHE_BYTES:
+    def _is_common(self, key: object, count: int) -> bool:
+        if len(self._seen) > _MAX_COUNTED:
             self._seen.clear()
-            self._to_check.clear()
-            self._size = size
+        seen = self._seen.pop(hash(key), 0) + count
+        if seen < _WORTH_LEARNING:
+            self._seen[hash(key)] = seen
+        return seen >= _WORTH_LEARNING
 
-    def _learn(self, root: Root, markup: list[bytes]) -> Positions | None:
-        try:
+    def _learn(self, key: tuple[bytes, bytes], root: Root, records: Scanned, sample: int) -> None:
+        if self._whole.first_error(root.wrap([records[sample]])):
+            return
+        if self._size > _CACHE_BYTES:
+            self._to_check, self._size = {}, 0
+        self._size += 2 * len(key[1])
+        markup, self._to_check[key] = records.markup(sample), None
+        with suppress(Unproven, RecursionError):
             types = self._types.of(parse(root.wrap([marked(markup)])), len(markup) - 1)
             places = [place for place, each in enumerate(types) if not each.allows_anything]
-            return np.array([places, self._check.numbers_of([types[place] for place in places])], np.intp)
-        except (Unproven, RecursionError):
-            return None
+            numbers = self._check.numbers_of([types[place] for place in places])
+            self._to_check[key] = np.array([places, numbers], np.intp)

@@ -8,6 +8,7 @@ from beam_events.accounting import Reject, Tally
 from beam_events.xml.batch import Batch
 from beam_events.xml.parsing import Checker
 from beam_events.xml.root import Root
+from beam_events.xml.scanned import some_of
 from beam_events.xml.schemas import NoSchema, Schemas
 from beam_events.xml.screen import Screen
 
@@ -46,7 +47,7 @@ class Validator:
 
     def _failures(self, batch: Batch, path: str) -> dict[int, str]:
         def error_in(indices: Sequence[int]) -> str | None:
-            document = batch.for_libxml2([batch.records[index] for index in indices])
+            document = batch.for_libxml2(some_of(batch.records, indices))
             return self._checker_for(path).first_error(document)
 
         suspects: Sequence[int] = range(len(batch))

@@ -13,6 +13,7 @@ from beam_events.xml.schemas import OWN_NAMESPACE, Schemas
 from beam_events.xml.value_types import ValueType
 from beam_events.xml.wellformed import failures
 
+_AT_ONCE = 1000  # values: with a fault among them, they are checked again
 _START = b'<v:values xmlns:v="%b">' % OWN_NAMESPACE.encode()
 _ROOT = """<xs:element name="values"><xs:complexType>
   <xs:choice minOccurs="0" maxOccurs="unbounded">{}</xs:choice></xs:complexType></xs:element>"""
@@ -51,7 +52,8 @@ class ValueCheck:
             content = elements.data[elements.edges[some[0]] : elements.edges[some[-1] + 1]]
             return self._checker.first_error(b"".join((_START, content, b"</v:values>")))
 
-        failed = list(failures(range(len(wanted)), error_in))
+        parts = [range(len(wanted))[first : first + _AT_ONCE] for first in range(0, len(wanted), _AT_ONCE)]
+        failed = [part[index] for part in parts for index in failures(part, error_in)]
         return np.isin(keys, wanted[failed]).nonzero()[0] if failed else keys[:0]
 
 

@@ -19,6 +19,7 @@ _Node = etree._Element
 _CONTAINERS = [XS + name for name in ("sequence", "choice", "all", "complexContent", "simpleContent")]
 _GROUPS = [XS + name for name in ("group", "attributeGroup")]
 _CONSTRAINTS = [XS + name for name in ("unique", "key", "keyref")]
+_CHANGE_THE_TYPE = (f"{XSI}type", f"{XSI}nil")
 _DEPEND_ON_CONTEXT = {"ID", "IDREF", "IDREFS", "ENTITY", "ENTITIES", "NOTATION", "QName"}
 _NAMED_TYPES = etree.XPath("//@type | //@base | //@itemType | //@memberTypes")
 _REPLACES_DECLARATIONS = etree.XPath("boolean(//@substitutionGroup | /*/*[local-name() = 'redefine'])")
@@ -46,7 +47,8 @@ class _Content(NamedTuple):
 class ValueTypes:
     def __init__(self, documents: Sequence[_Node]) -> None:
         self._globals: dict[tuple[str, str], list[_Node]] = defaultdict(list)
-        self._content = cache(self._find_content)
+        self._content, self._child = cache(self._find_content), cache(self._find_child)
+        self._attribute_type, self._text_type = cache(self._find_attribute_type), cache(self._find_text_type)
         self._is_plain = not any(map(_links_values, documents))
         for document in documents:
             for node in document.iterfind("*[@name]"):
@@ -63,21 +65,27 @@ class ValueTypes:
         return [each for _, each in found]
 
     def _walk(self, element: _Node, declaration: _Node) -> Iterator[tuple[int, ValueType]]:
-        if {f"{XSI}type", f"{XSI}nil"} & set(element.keys()):
-            raise Unproven
-        content = self._content(_type_of(declaration))
         for name, value in element.items():
+            if name in _CHANGE_THE_TYPE:
+                raise Unproven
             if (place := place_of(value)) is not None:
-                attribute = _the_one(content.declarations.get(f"@{name}", ()))
-                yield place, ValueType(_type_of(attribute), True, attribute.get("fixed"))
+                yield place, self._attribute_type(declaration, name)
         if (place := place_of(element.text)) is not None:
-            constant = (
-                (declaration.get("fixed"), declaration.get("default")) if content.text is not None else ()
-            )
-            yield place, ValueType(content.text, False, *constant)
+            yield place, self._text_type(declaration)
         for child in element.iterchildren("*"):
-            candidates = content.declarations.get(etree.QName(child).localname, ())
-            yield from self._walk(child, _the_one(candidates))
+            yield from self._walk(child, self._child(declaration, str(child.tag)))
+
+    def _find_child(self, parent: _Node, tag: str) -> _Node:
+        return _the_one(self._content(_type_of(parent)).declarations.get(tag.rpartition("}")[2], ()))
+
+    def _find_attribute_type(self, owner: _Node, name: str) -> ValueType:
+        attribute = self._child(owner, f"@{name}")
+        return ValueType(_type_of(attribute), True, attribute.get("fixed"))
+
+    def _find_text_type(self, declaration: _Node) -> ValueType:
+        if (text := self._content(_type_of(declaration)).text) is None:
+            return ValueType(None)
+        return ValueType(text, False, declaration.get("fixed"), declaration.get("default"))
 
     def _find_content(self, type_: str | _Node) -> _Content:
         if isinstance(type_, str) and (f"{XS}complexType", type_) in self._globals:

@@ -23,7 +23,8 @@
       <xsl:for-each select="*/*">
         <xsl:try>
           <xsl:variable name="made" as="item()*"><xsl:apply-templates select="." mode="lib:record"/></xsl:variable>
-          <xsl:value-of select="if ($made instance of element()* and count($made) le 9) then count($made) else '?'"/>
+          <xsl:value-of select="if (empty($made)) then '0' else if ($made instance of element()) then '1'
+              else if ($made instance of element()* and count($made) le 9) then string(count($made)) else '?'"/>
           <xsl:catch>?</xsl:catch>
         </xsl:try>
       </xsl:for-each>

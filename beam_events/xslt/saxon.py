@@ -9,6 +9,8 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ from beam_events.xslt.stylesheet import Stylesheet
 
 _MAX_STYLESHEETS = 1000  # an engine never forgets one, so it is replaced after this many
 _MAX_LEAKED = 32 * MIB  # or once it has lost this much memory
+_PATIENCE = 0.5  # seconds, in all
 
 
 class _Engine:
@@ -65,7 +68,39 @@ class _Engine:
         return self._process.wait()
 
 
-_idle: list[_Engine] = []
+class _Pool:
+    """Another engine takes time to start and 100 MB, so there is a little waiting for a busy one first."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._idle: list[_Engine] = []
+        self._busy, self._waited = 0, 0.0
+        self._changed = threading.Condition()
+
+    def take(self) -> _Engine:
+        with self._changed:
+            started = time.monotonic()
+            self._changed.wait_for(lambda: self._idle or not self._busy, _PATIENCE - self._waited)
+            self._waited += time.monotonic() - started
+            engine = self._idle.pop() if self._idle else _Engine()
+            self._busy += 1
+            return engine
+
+    def give_back(self, engine: _Engine | None) -> None:
+        with self._changed:
+            self._idle += [engine] if engine else []
+            self._busy -= 1
+            self._changed.notify_all()
+
+    def stop_idle(self) -> None:
+        with self._changed:
+            while self._idle:
+                self._idle.pop().close()
+
+
+_pool = _Pool()
 
 
 def transform(stylesheet: Stylesheet, documents: Documents | None) -> list[Result]:
@@ -79,15 +114,13 @@ def outline(stylesheet: Stylesheet, records: Documents) -> bytes:
 
 
 def _ask(stylesheet: Stylesheet, documents: Documents | None, wants_outline: bool) -> Any:
+    engine, is_fit = _pool.take(), False
     try:
-        engine = _idle.pop()
-    except IndexError:
-        engine = _Engine()
-    reply = engine.ask(stylesheet, documents, wants_outline)
-    if len(engine.known) < _MAX_STYLESHEETS and engine.leaked < _MAX_LEAKED:
-        _idle.append(engine)
-    else:
-        engine.close()
+        reply = engine.ask(stylesheet, documents, wants_outline)
+        if not (is_fit := len(engine.known) < _MAX_STYLESHEETS and engine.leaked < _MAX_LEAKED):
+            engine.close()
+    finally:
+        _pool.give_back(engine if is_fit else None)
     if isinstance(reply, Exception):
         raise reply
     return reply
@@ -95,8 +128,7 @@ def _ask(stylesheet: Stylesheet, documents: Documents | None, wants_outline: boo
 
 def start_engine() -> None:
     """Returns at once. The first stylesheet then need not wait for Saxon to load."""
-    if not _idle:
-        _idle.append(_Engine())
+    _pool.give_back(_pool.take())
 
 
 def check_compiles(stylesheet: Stylesheet) -> None:
@@ -105,9 +137,8 @@ def check_compiles(stylesheet: Stylesheet) -> None:
 
 @atexit.register
 def stop_engines() -> None:
-    while _idle:
-        _idle.pop().close()
+    _pool.stop_idle()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_pool.forget)

@@ -20,7 +20,7 @@ from beam_events.xml.buffer import ranges
 from beam_events.xml.marks import MARK, marked, place_of
 from beam_events.xml.parsing import Checker, parse
 from beam_events.xml.root import Root
-from beam_events.xml.scanned import Scanned
+from beam_events.xml.scanned import Scanned, some_of
 from beam_events.xslt.documents import Result
 from beam_events.xslt.inspection import Inspected
 from beam_events.xslt.results import Output, read_results
@@ -57,7 +57,7 @@ class Stencils:
         if self._size > _CACHE_BYTES:
             self._inspected_places, self._stencils, self._size = {}, {}, 0
         batch = selection.batch
-        records = Scanned.of(batch.take(indices).records)
+        records = Scanned.of(some_of(batch.records, indices))
         alike = self._sort(batch.root, records)
         # A stencil costs a run, so it is worth making for two records.
         new = [key for key, some in alike.items() if len(some) > 1 and key not in self._stencils]

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import compress
+from itertools import compress, filterfalse
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
 
 from beam_events.routing import Selection
 from beam_events.xml.batch import Batch
+from beam_events.xml.buffer import Positions
 from beam_events.xml.parsing import Checker, parse
 from beam_events.xml.projection import Projector
 from beam_events.xml.root import Root
@@ -20,7 +22,7 @@ from beam_events.xslt.results import read_results
 from beam_events.xslt.stylesheet import Stylesheet
 
 _ENTRY_OVERHEAD = 100
-_WORTH_OUTLINING = 20
+_WORTH_OUTLINING, _FEW_PROJECTIONS = 20, 500
 _RUNS_WHOLE, _NOT_SELECTED = 0, 1
 
 
@@ -44,25 +46,43 @@ class Verdicts:
         self._by_projection: dict[bytes, int] = {}
         self._by_outline: dict[int, int] = {}
         self._numbers: dict[_Copies, int] = {}
+        self._last_projections: list[bytes] = []
+        self._last_verdicts: Positions = np.zeros(0, np.intp)
 
     def apply(self, selection: Selection, projector: Projector) -> list[int]:
         """Selects the records that their projection settles. Returns the indices of the others."""
-        projections, of_record = projector.project(self._plan.fields)
-        known = self._by_projection
-        if new := [each for each in projections if each not in known]:
-            planned = _named_like(projections[0], new, selection.batch)
-            judged = self._judge(selection.batch, planned)
-            if len(planned) < len(new):
-                known |= dict.fromkeys(new, _RUNS_WHOLE)
-            known.update(zip(planned, judged, strict=True))
-            self.size += sum(map(len, new)) + _ENTRY_OVERHEAD * len(new)
-        distinct = list(map(known.__getitem__, projections))
-        verdicts, present = np.array(distinct).take(of_record), set(distinct)
+        projections, of_record, among = projector.project_ahead(self._plan.fields)
+        if projections is not self._last_projections:
+            # With a value for each event, as with a time, no verdict would be asked for again.
+            is_kept = len(projections) < max(_FEW_PROJECTIONS, 0.95 * among)
+            find = self._look_up if is_kept else self._judge_like
+            self._last_verdicts = np.array(
+                find(selection.batch, projections, projections[of_record[0]]), np.intp
+            )
+            self._last_projections = projections
+        verdicts = self._last_verdicts[of_record]
+        present = set(verdicts.tolist()) if len(self._numbers) > 1 else self._numbers.values()
         for copies, verdict in self._numbers.items():
-            if verdict in present:
-                selection.keep((verdicts == verdict).nonzero()[0].tolist() * copies.number, copies.root)
+            if verdict in present and (indices := (verdicts == verdict).nonzero()[0].tolist()):
+                selection.keep(indices * copies.number, copies.root)
         whole: list[int] = (verdicts == _RUNS_WHOLE).nonzero()[0].tolist()
         return whole
+
+    def _look_up(self, batch: Batch, projections: list[bytes], model: bytes) -> Sequence[int]:
+        known = self._by_projection
+        if new := list(filterfalse(known.__contains__, projections)):
+            known.update(zip(new, self._judge_like(batch, new, model), strict=True))
+            self.size += sum(map(len, new)) + _ENTRY_OVERHEAD * len(new)
+        return list(map(known.__getitem__, projections))
+
+    def _judge_like(self, batch: Batch, projections: list[bytes], model: bytes) -> Sequence[int]:
+        """The plan holds only for records with the name of `model`."""
+        planned = _named_like(model, projections, batch)
+        judged = self._judge(batch, planned)
+        if len(planned) == len(projections):
+            return judged
+        by_projection = dict(zip(planned, judged, strict=True))
+        return [by_projection.get(each, _RUNS_WHOLE) for each in projections]
 
     def _judge(self, batch: Batch, projections: list[bytes]) -> Sequence[int]:
         """Projections with one outline share a verdict, so only one of them needs a real run."""
@@ -103,7 +123,7 @@ def _names(document: bytes) -> tuple[str, str]:
 
 def _named_like(model: bytes, projections: list[bytes], batch: Batch) -> list[bytes]:
     tag = _start_tag(model)
-    if all(each.startswith(tag) for each in projections):
+    if all(map(methodcaller("startswith", tag), projections)):
         return projections
     first, *names = (each.tag for each in parse(batch.for_libxml2([model, *projections])))
     return [each for each, name in zip(projections, names, strict=True) if name == first]

@@ -33,7 +33,7 @@ class Case(NamedTuple):
     title: str
     input: Input
     routes: Mapping[str, Route]
-    goal: float
+    goal: float | None
     peers: Sequence[str] = (JVM,)
     """The goal is for the first."""
 
@@ -89,6 +89,7 @@ def cases(events: int) -> list[Case]:
         Case("gzipped", "Gzipped", Input(is_gzipped=True), two, 1.5),
         Case("small_files", "100 events a file", Input(files=events // 100), two, 1.5),
         Case("invalid", "1% invalid", Input(invalid=0.01), two, 1.5),
+        Case("varied", "Tens of thousands of forms", Input(is_varied=True), two, None),
         Case("ten", "Ten destinations", Input(has_ten_countries=True), _by_country(*TEN_COUNTRIES), 4),
         Case(
             "rewrite",

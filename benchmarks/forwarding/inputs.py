@@ -12,6 +12,7 @@ from make_events import COUNTRIES, HEAD, event
 
 TEN_COUNTRIES = ("AUS", "GBR", "USA", "NZL", "CAN", "FRA", "DEU", "JPN", "IND", "BRA")
 _PORT, _COUNTRY = re.compile(r"<Port>\d+"), re.compile(r"(?<=</Port><Location><Country>)\w+")
+_OPTIONAL = re.compile(r"<(Site|Building|Room|Description|Referrer|HTTP\w+|\w+Size|RequestTime)>[^<]*</\1>")
 
 
 def make_events(count: int, seed: int) -> list[str]:
@@ -27,6 +28,8 @@ class Input:
     is_gzipped: bool = False
     invalid: float = 0
     has_ten_countries: bool = False
+    is_varied: bool = False
+    """Optional elements come and go independently, so that the events have tens of thousands of forms."""
     share: float = 1
     """Of the events."""
 
@@ -39,7 +42,7 @@ class Input:
             ]
         if self.has_ten_countries:
             varied = [_COUNTRY.sub(rng.choice(TEN_COUNTRIES), each, 1) for each in varied]
-        return varied
+        return [_with_another_form(each, rng) for each in varied] if self.is_varied else varied
 
     def write(self, events: Sequence[str], folder: Path) -> None:
         folder.mkdir()
@@ -50,6 +53,12 @@ class Input:
                 file.write(HEAD.encode())
                 file.writelines(_indented(some) if self.is_indented else map(str.encode, some))
                 file.write(b"</Events>\n")
+
+
+def _with_another_form(event: str, rng: random.Random) -> str:
+    data = "".join(f'<Data Name="k{n}" Value="{rng.getrandbits(32):x}"/>' for n in range(rng.randrange(4)))
+    event = _OPTIONAL.sub(lambda element: element[0] * (rng.random() < 0.8), event)
+    return event.replace("</Resource>", f"{data}</Resource>")
 
 
 def _indented(events: Sequence[str]) -> Iterator[bytes]:

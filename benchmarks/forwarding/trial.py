@@ -17,6 +17,17 @@ _HERE = Path(__file__).parent
 _NUMBER = re.compile(rb"&amp;n=(\d+)<")
 
 
+def write_routes(case: Case, folder: Path) -> list[str]:
+    for name, route in case.routes.items():
+        (folder / f"{name}.xsl").write_text(route.stylesheet)
+    return [f"{name}={folder / name}.xsl" for name in case.routes]
+
+
+def packaged_command(places: Sequence[object], routes: Sequence[str]) -> list[object]:
+    options = (f"--{name}={place}" for name, place in zip(("input", "output", "schema"), places, strict=True))
+    return [sys.executable, "-m", "pipelines.multigeo", f"--routes={','.join(routes)}", *options]
+
+
 class Trials:
     def __init__(self, scratch: Path, schema: str, events: Sequence[str], runs: int, is_quick: bool) -> None:
         self._is_quick = is_quick
@@ -60,15 +71,8 @@ class Trials:
 
     def _commands(self, case: Case) -> tuple[list[object], dict[tuple[str, str], list[object]]]:
         """The product's command, and those of the peers by their kind and name."""
-        routes = []
-        for name, route in case.routes.items():
-            (path := self._scratch / f"{name}.xsl").write_text(route.stylesheet)
-            routes.append(f"{name}={path}")
-        places = [self._in, self._out, self._schema]
-        packaged = [sys.executable, "-m", "pipelines.multigeo", f"--routes={','.join(routes)}"]
-        packaged += [
-            f"--{name}={place}" for name, place in zip(("input", "output", "schema"), places, strict=True)
-        ]
+        routes, places = write_routes(case, self._scratch), [self._in, self._out, self._schema]
+        packaged = packaged_command(places, routes)
         peers = {
             (JVM, name): [*java, "JvmForward", *places, os.cpu_count(), 100, *routes]
             for name, java in self._java.items()

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from beam_events import storage
+from beam_events.delivery.staging import Joined
 from beam_events.errors import ConfigError, UnreadableInput
 from beam_events.inputs.listing import check_exists, list_inputs
 from beam_events.inputs.model import InputFile
@@ -96,7 +97,7 @@ class Session:
         settings = job.delivery.settings(destination)
         if (job.store and job.store.destination == destination) or settings.format == "avro":
             return None
-        encoded = (data for _, records, *_ in job.encode(record, settings) for data in records)
+        encoded = (Joined.of(records).data for _, records, *_ in job.encode(record, settings))
         return b"".join(encoded).decode(errors="replace").removesuffix("\n")
 
 

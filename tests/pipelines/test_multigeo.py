@@ -82,7 +82,7 @@ def test_the_summary_says_which_path_ran_and_why(forward, tmp_path):
     write(tmp_path / "in/a.xml", document(MIXED))
     slow = write(
         tmp_path / "slow.xsl",
-        (ROUTES["AUS"].parent / "by-country.xsl").read_text().replace("EventSource/", ".//"),
+        (ROUTES["AUS"].parent / "by-country.xsl").read_text().replace("EventSource/", "descendant::"),
     )
     found = forward("--parameters=country=AUS", routing=[f"--routes=A={ROUTES['AUS']},B={slow}"])[
         "destinations"
@@ -91,7 +91,7 @@ def test_the_summary_says_which_path_ran_and_why(forward, tmp_path):
         ("fast", 5, 2),
         ("full", 0, 2),
     ]
-    assert "//" in found["B"]["path_reason"]
+    assert "descendant" in found["B"]["path_reason"]
 
 
 def test_leftovers_can_be_written_and_an_empty_destination_gets_no_folder(forward, tmp_path):

@@ -240,7 +240,10 @@ def test_an_engine_is_replaced_before_its_messages_fill_memory(tmp_path, monkeyp
     sheet = each_record(tmp_path, "<xsl:message>said</xsl:message>")
     for count, engines_left in ((1, 1), (20, 0), (1, 1)):
         results = saxon.transform(sheet, Documents(ROOT, [b"<r/>"] * count))
-        assert ([each.messages for each in results], len(saxon._idle)) == ([("said",)] * count, engines_left)
+        assert ([each.messages for each in results], len(saxon._pool._idle)) == (
+            [("said",)] * count,
+            engines_left,
+        )
 
 
 EVENT = '<xsl:template match="r"><e/></xsl:template>'

@@ -182,7 +182,7 @@ def test_a_stylesheet_that_cannot_work_is_refused_in_one_line(sheet, text, messa
 def test_a_crash_of_saxon_fails_the_work_and_rejects_nothing():
     saxon.stop_engines()
     saxon.check_compiles(Stylesheet(ROUTES["AUS"]))
-    os.kill(saxon._idle[0]._process.pid, signal.SIGKILL)
+    os.kill(saxon._pool._idle[0]._process.pid, signal.SIGKILL)
     with pytest.raises(RunFailed, match="Saxon stopped"):
         select(Stylesheet(ROUTES["AUS"]), THREE)
     assert len(outputs(select(Stylesheet(ROUTES["AUS"]), THREE))) == 3
