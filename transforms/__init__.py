@@ -41,7 +41,7 @@ _NAMES_BY_MODULE = {
     "transforms.translate": ("Translate",),
     "transforms.validate": ("ValidateSchema",),
     "transforms.watch": ("ReadWatched", "WatchFiles"),
-    "transforms.windowed": ("CommitEachWindow",),
+    "transforms.commit": ("CommitEachWindow",),
     "transforms.write": ("WriteRollingFiles",),
 }
 _MODULES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -7,6 +7,7 @@ from beam_events.messages.single import Message as Message
 from beam_events.streams.catalog import Catalog as Catalog
 from beam_events.xml.event import Event as Event
 from beam_events.xslt.stylesheet import Stylesheet as Stylesheet
+from transforms.commit import CommitEachWindow as CommitEachWindow
 from transforms.events import FromEvents as FromEvents
 from transforms.events import KeepDestination as KeepDestination
 from transforms.events import MapEvents as MapEvents
@@ -45,5 +46,4 @@ from transforms.translate import Translate as Translate
 from transforms.validate import ValidateSchema as ValidateSchema
 from transforms.watch import ReadWatched as ReadWatched
 from transforms.watch import WatchFiles as WatchFiles
-from transforms.windowed import CommitEachWindow as CommitEachWindow
 from transforms.write import WriteRollingFiles as WriteRollingFiles

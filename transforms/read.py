@@ -1,6 +1,8 @@
 """Reading files: match them, survey each, then read their ranges in parallel."""
 
 import os
+import pickle
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from operator import methodcaller
@@ -36,7 +38,9 @@ class ReadWith(beam.PTransform):
     def expand(self, inputs: PCollection) -> PCollection:
         reader = self._reader
         if self._inputs is not None:
-            inputs = inputs | "Inputs" >> beam.Create([self._inputs], reshuffle=False)
+            # Beam puts the values through bzip2 several times, which takes a second for thousands of files.
+            packed = beam.Create([zlib.compress(pickle.dumps(self._inputs), 1)], reshuffle=False)
+            inputs = inputs | "Inputs" >> packed | "Unpack" >> beam.Map(_unpacked)
         else:
             inputs = inputs | "Inputs" >> beam.Map(lambda each: [each])
         return (
@@ -113,6 +117,10 @@ class ReadRejects(beam.PTransform):
             | beam.Create(self._runs).with_output_types(Any)
             | "Parse" >> apply_to(RejectRun, lambda: read)
         )
+
+
+def _unpacked(packed: bytes) -> Any:
+    return pickle.loads(zlib.decompress(packed))
 
 
 def _pending(inputs: Sequence[Any], state: storage.Place | None, reader: FileReader) -> Iterable[Any]:

@@ -13,6 +13,7 @@ from apache_beam.utils.timestamp import MAX_TIMESTAMP
 
 from beam_events.delivery.committer import Committer
 from beam_events.delivery.settings import Delivery
+from beam_events.delivery.staging import Spoiled
 from beam_events.errors import InputChanged
 from beam_events.inputs.listing import list_inputs
 from beam_events.inputs.model import InputFile
@@ -22,7 +23,6 @@ from beam_events.inputs.survey import FileReader, Range
 from beam_events.ledger.state import Ledger
 from transforms.read import ReadFiles
 from transforms.step import PCollection
-from transforms.windowed import Spoiled
 
 Find = Callable[[], Sequence[InputFile]]
 Prepare = Callable[[Sequence[InputFile]], Sequence[InputFile]]

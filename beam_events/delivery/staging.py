@@ -30,6 +30,11 @@ class Joined:
     def of(records: "Sequence[bytes] | Joined") -> "Joined":
         return records if isinstance(records, Joined) else Joined(b"".join(records), list(map(len, records)))
 
+    @staticmethod
+    def ending_with(end: bytes, records: Sequence[bytes]) -> "Joined":
+        some = list(records)
+        return Joined(end.join([*some, b""]), [len(each) + len(end) for each in some])
+
 
 Encoded = tuple[Group, Sequence[bytes] | Joined] | tuple[Group, Sequence[bytes] | Joined, Rows]
 Encoder = Callable[[Any, FileSettings], Iterable[Encoded]]
@@ -39,6 +44,13 @@ REJECTS = Group(None, "jsonl")
 _MAX_BUFFERED = 8 * MIB
 _WORTH_JOINING = 256 * KIB
 """A smaller part is quicker to read and write again than to keep as an object of its own."""
+
+
+@dataclass(frozen=True)
+class Spoiled:
+    """Says that the input at `path` was read only in part."""
+
+    path: str
 
 
 @dataclass
@@ -55,9 +67,25 @@ class Staged:
     """The ids of replayed rejects that failed just as before."""
     input_ids: dict[tuple[str, int], str] = field(default_factory=dict)
     """By the source and the first record of each part that has traces."""
+    spoiled: set[str] = field(default_factory=set)
 
     def tally(self, input_id: str) -> Tally:
         return self.tallies.setdefault(input_id, Tally(input_id))
+
+
+def unless_spoiled(bundles: Sequence[Staged]) -> Sequence[Staged]:
+    """With a spoiled input, only receipts are left, which tell the watcher that the window is over."""
+    if not (spoiled := set().union(*(bundle.spoiled for bundle in bundles))):
+        return bundles
+    problem = "it changed while it was being read; it will be taken once it has settled"
+
+    def unread(path: str) -> Receipt:
+        return Receipt(path, "", "", (), problem=problem if path in spoiled else None)
+
+    return [
+        Staged(bundle.id, bundle.files, receipts=[unread(each.path) for each in bundle.receipts])
+        for bundle in bundles
+    ]
 
 
 class Stager:
@@ -80,6 +108,8 @@ class Stager:
                 self._staged.receipts.append(element)
             case Retried():
                 self._staged.retried.append(element)
+            case Spoiled():
+                self._staged.spoiled.add(element.path)
             case Reject():
                 self._add_reject(element)
             case _ if hasattr(element, "origin"):

@@ -98,9 +98,9 @@ def _as_xml(batch: Batch, group: Group, indent: bool) -> Iterator[_Encoding]:
             yield kind, events, _on_lines(records)
 
 
-def _on_lines(records: Sequence[bytes]) -> Sequence[bytes] | Joined:
+def _on_lines(records: Sequence[bytes]) -> Joined:
     if not isinstance(records, Scanned) or len(records) < _WORTH_GATHERING:
-        return [each + b"\n" for each in records]
+        return Joined.ending_with(b"\n", records)
     lines = joined(records.pieces(), _NEWLINE)
     return Joined(lines.data, np.diff(lines.edges).tolist())
 

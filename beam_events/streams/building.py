@@ -1,14 +1,16 @@
 """The step from messages to typed events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress, count, repeat
+from operator import is_
 from typing import Any
 
 from beam_events.accounting import Measure, Tally
 from beam_events.messages.batch import MessageBatch
 from beam_events.steps import Stage, Step, Work
-from beam_events.streams.batch import EventBatch, rejects_of, without
+from beam_events.streams.batch import EventBatch, rejects_of
 from beam_events.streams.builder import Builder
 from beam_events.streams.definition import Stream
 from beam_events.streams.flow import DEFAULT_SEPARATOR
@@ -44,33 +46,51 @@ def build(stream: Stream, reader: Reader, messages: MessageBatch) -> Iterator[An
     tally, destination = Tally(messages.origin.input_id), messages.destination or ""
     if messages.destination is None:
         tally.add(destination, Measure.READ, len(messages))
-    events, reasons = replace(messages, destination=destination), {}
-    rows: list[Any] = reader.quick_rows(messages.values)
-    if None in rows:
-        sources, texts, outcomes = _read_the_rest(reader, messages.values, rows)
-        events = replace(events.take(sources), values=texts)
-        reasons = {at: each for at, each in enumerate(outcomes) if isinstance(each, str)}
-        rows = [each for each in outcomes if not isinstance(each, str)]
-        with_events = len(set(sources))
-        tally.add(destination, Measure.NOT_SELECTED, len(messages) - with_events)
-        tally.add(destination, Measure.ADDED, len(events) - with_events)
-    if rows:
-        yield EventBatch.of_rows(stream, rows, without(events, reasons))
-    yield from rejects_of(events, reasons, STAGE)
+    events = replace(messages, destination=destination)
+    rows: Sequence[Any] = reader.quick_rows(messages.values)
+    others = {index: _outcomes(reader, messages.values[index]) for index in _places_of_none(rows)}
+    tally.add(destination, Measure.NOT_SELECTED, sum(not found for found in others.values()))
+    tally.add(destination, Measure.ADDED, sum(len(found) - 1 for found in others.values() if found))
+    good = {at: [each for each in found if not isinstance(each[1], str)] for at, found in others.items()}
+    if rows := _spliced(rows, {at: [row for _, row in found] for at, found in good.items()}):
+        yield EventBatch.of_rows(stream, rows, _with_texts(events, good))
+    bad = [(at, *each) for at, found in others.items() for each in found if isinstance(each[1], str)]
+    failed = replace(events.take([at for at, _, _ in bad]), values=[text for _, text, _ in bad])
+    yield from rejects_of(failed, {at: str(reason) for at, (_, _, reason) in enumerate(bad)}, STAGE)
     yield tally
 
 
-def _read_the_rest(
-    reader: Reader, messages: Sequence[bytes], rows: Sequence[Row | None]
-) -> tuple[list[int], list[bytes], list[_Outcome]]:
-    """For each event: the index of its message, its text and its outcome."""
-    sources, texts, outcomes = list[int](), list[bytes](), list[_Outcome]()
-    for index, (message, row) in enumerate(zip(messages, rows, strict=True)):
-        for text, outcome in ((message, row),) if row else _outcomes(reader, message):
-            sources.append(index)
-            texts.append(text)
-            outcomes.append(outcome)
-    return sources, texts, outcomes
+def _places_of_none(rows: Sequence[Any]) -> Iterator[int]:
+    return compress(count(), map(is_, rows, repeat(None)))
+
+
+def _with_texts(messages: MessageBatch, events: Mapping[int, Sequence[tuple[bytes, Any]]]) -> MessageBatch:
+    """Each of these messages gives way to its events, which share its place and its key."""
+
+    def repeated(column: Sequence[Any]) -> Sequence[Any]:
+        return _spliced(column, {at: [column[at]] * len(found) for at, found in events.items()})
+
+    return replace(
+        messages,
+        values=_spliced(messages.values, {at: [text for text, _ in found] for at, found in events.items()}),
+        numbers=repeated(messages.numbers),
+        lines=repeated(messages.lines),
+        keys=messages.keys and repeated(messages.keys),
+    )
+
+
+def _spliced(items: Sequence[Any], replacements: Mapping[int, Sequence[Any]]) -> Sequence[Any]:
+    """The replacements are in order. Only they cost a turn of the loop, and most batches have few."""
+    if not replacements:
+        return items
+    spliced: list[Any] = []
+    done = 0
+    for index, some in replacements.items():
+        spliced += items[done:index]
+        spliced += some
+        done = index + 1
+    spliced += items[done:]
+    return spliced
 
 
 def _outcomes(reader: Reader, message: bytes) -> list[tuple[bytes, _Outcome]]:

@@ -1,9 +1,12 @@
 """A stylesheet or schema with every file that it refers to, so that workers need none of them on disk."""
 
 import os
+import pickle
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
@@ -23,6 +26,10 @@ class Bundle:
     """Content by absolute path, or by gs:// name."""
     links: dict[tuple[str, str], str] = field(default_factory=dict)
     """For a file and an address in it, the file that the address stands for."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Beam puts every pickle through bzip2, which is slow on a large schema."""
+        return _unpacked, (zlib.compress(pickle.dumps((self.files, self.links))),)
 
     def add(self, path: str, references: References) -> str:
         """Reads `path` and all that it refers to. Returns its key in `files`."""
@@ -64,6 +71,10 @@ class Bundle:
                     f"(the parser stopped at line {line}, column {column}: {cause})"
                 )
         return f"{path}:{line}:{column}: not well-formed XML: {cause}"
+
+
+def _unpacked(packed: bytes) -> Bundle:
+    return Bundle(*pickle.loads(zlib.decompress(packed)))
 
 
 def as_on_disk(path: str) -> str:

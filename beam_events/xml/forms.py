@@ -13,6 +13,7 @@ import numpy as np
 from beam_events.xml.buffer import Gathered, Pieces, Positions, distinct, taken
 from beam_events.xml.tags import Tags, Tangled
 
+_MAY_BE_WRONG = ~np.isin(np.arange(256), list(b'\t\r\n!"#$%'))
 _PREFIXED_ATTRIBUTE = re.compile(rb":[^\s<>=:]*+\s*+=")
 
 
@@ -26,6 +27,11 @@ class Forms:
         self.starts, self.ends = tags.starts[self.first_tags], tags.lasts[last_tags] + 1
         if self.ends[-1] != len(data):
             raise Tangled
+        # One search finds quotes, line breaks, references, and as signed numbers all bytes beyond ASCII.
+        is_rare = tags.bytes.view(np.int8) <= ord("&")
+        is_rare &= tags.bytes != ord(" ")
+        self._rare = is_rare.nonzero()[0]
+        self._rare_bytes = tags.at(self._rare)
         leaves = tags.leaves()
         texts = np.empty(2 * len(leaves) + 2, np.intp)
         texts[0], texts[-1] = 0, len(data)
@@ -39,7 +45,7 @@ class Forms:
 
     def _attribute_edges(self) -> Positions:
         """Where each value in double quotes starts and ends. Nothing, if the quotes of a tag do not pair up."""
-        quotes = self.tags.positions_of(b'"')
+        quotes = self._rare[self._rare_bytes == ord('"')]
         owners = self.tags.starts.searchsorted(quotes) - 1
         is_in_tag = (quotes < self.tags.lasts[owners]) & (owners >= 0)
         edges: Positions = quotes[is_in_tag]
@@ -61,11 +67,26 @@ class Forms:
     def values(self, indices: Positions) -> Pieces:
         return taken(self._pieces, 2 * indices + 1)
 
+    def line_breaks(self) -> Positions:
+        return self._rare.compress(self._rare_bytes == ord("\n"))
+
+    def doubtful_values(self) -> list[bytes]:
+        """Each distinct one that may be malformed. All others are plain ASCII, with no reference and no ']]>'."""
+        positions = np.append(self._rare[_MAY_BE_WRONG[self._rare_bytes]], self.tags.closers_after_brackets)
+        pieces = self._edges.searchsorted(positions, "right") - 1
+        is_new_value = (pieces % 2 == 1) & (np.diff(pieces, prepend=-1) != 0)
+        doubtful: list[bytes] = distinct(taken(self._pieces, pieces[is_new_value]))[0].to_pylist()
+        return doubtful
+
     def markup(self, record: int) -> list[bytes]:
         """What stands before, between and after the values of one record."""
         first, after = 2 * self.first_values[record : record + 2]
         edges = [self.starts[record], *self._edges[first + 1 : after + 1], self.ends[record]]
         return [self.data[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+    @cached_property
+    def records_and_gaps(self) -> Pieces:
+        return self.tags.between(np.column_stack((self.starts, self.ends)).ravel())
 
     @cached_property
     def distinct_tags(self) -> Tags:

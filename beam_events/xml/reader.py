@@ -163,7 +163,7 @@ def _scanned(blocks: list[Block]) -> list[Block]:
         return blocks
     if not is_well_formed(blocks[0].context.root, forms):
         return blocks
-    breaks = forms.tags.positions_of(b"\n")
+    breaks = forms.line_breaks()
     lines = breaks.searchsorted(forms.starts)
     return [
         block._replace(scanned=_Scan(records, lines[records.places] - first_line))

@@ -38,8 +38,7 @@ class Scanned(Sequence[bytes]):
         return [Scanned(forms, np.arange(first, after), is_as_read=True) for first, after in edges]
 
     def pieces(self) -> Pieces:
-        edges = np.column_stack((self.forms.starts, self.forms.ends)).ravel()
-        return taken(self.forms.tags.between(edges), 2 * self.places)
+        return taken(self.forms.records_and_gaps, 2 * self.places)
 
     def markup(self, index: int) -> list[bytes]:
         return self.forms.markup(self.places[index])

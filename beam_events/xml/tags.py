@@ -29,8 +29,12 @@ class Tags(Buffer):
         self.is_tag = self._outside(unparsed, marks) if len(unparsed) else None
         """For each '<', if there are any comments, CDATA sections or instructions."""
         self.starts = marks if self.is_tag is None else marks[self.is_tag]
-        self.lasts = self._lasts(marks)
+        closers = self.positions_of(b">")
+        self.lasts = self._lasts(marks, closers)
         """The position of each tag's '>'."""
+        others = closers if len(closers) > len(self.lasts) else closers[:0]
+        self.closers_after_brackets: Positions = others[self.at(others - 1) == ord("]")]
+        """Every ']]>' outside the tags ends at one of these."""
         is_end_tag = (second if self.is_tag is None else second[self.is_tag]) == SLASH
         self.opens: Mask = ~is_end_tag
         self.closes: Mask = is_end_tag | (self.at(self.lasts - 1) == SLASH)
@@ -48,8 +52,8 @@ class Tags(Buffer):
                 keep[index : index + match[0].count(b"<")] = False
         return keep
 
-    def _lasts(self, marks: Positions) -> Positions:
-        closers, following = self.positions_of(b">"), marks[1:]
+    def _lasts(self, marks: Positions, closers: Positions) -> Positions:
+        following = marks[1:]
         if self.is_tag is None and len(closers) == len(marks):
             lasts = closers
         else:

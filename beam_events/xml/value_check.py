@@ -5,14 +5,17 @@ from itertools import starmap
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from lxml import etree
 
-from beam_events.xml.buffer import Pieces, Positions, distinct, joined, pieces_of, taken
+from beam_events.xml.buffer import Gathered, Mask, Pieces, Positions, distinct, joined, pieces_of, taken
 from beam_events.xml.parsing import Checker
 from beam_events.xml.schemas import OWN_NAMESPACE, Schemas
 from beam_events.xml.value_types import ValueType
 from beam_events.xml.wellformed import failures
 
+_COUNT_DIGITS = 9
 _AT_ONCE = 1000  # values: with a fault among them, they are checked again
 _START = b'<v:values xmlns:v="%b">' % OWN_NAMESPACE.encode()
 _ROOT = """<xs:element name="values"><xs:complexType>
@@ -28,6 +31,7 @@ class ValueCheck:
         self._numbers: dict[ValueType, int] = {}
         self._checker = Checker()
         self._before = self._after = pieces_of([])
+        self._allows_counts: Mask = np.zeros(0, bool)
 
     def numbers_of(self, types: Sequence[ValueType]) -> list[int]:
         """Raises Unproven if a type cannot be used apart from its declaration."""
@@ -36,13 +40,15 @@ class ValueCheck:
             declarations = "".join(_declaration(f"v{number}", each) for number, each in enumerate(known))
             self._checker = Checker(self._schemas.compile_beside(self._path, _ROOT.format(declarations)))
             self._numbers = {each: number for number, each in enumerate(known)}
+            self._allows_counts = np.array([each.allows_any_count for each in known])
             self._before, self._after = map(pieces_of, zip(*starmap(_around, enumerate(known)), strict=True))
         return [self._numbers[each] for each in types]
 
     def failing(self, values: Pieces, types: Positions) -> Positions:
         """The indices of the values that do not fit their types, which are numbers from `numbers_of`."""
-        texts, of_value = distinct(values)
-        keys = types * len(texts) + of_value
+        doubtful = (~(self._allows_counts[types] & _are_counts(values))).nonzero()[0]
+        texts, of_value = distinct(taken(values, doubtful))
+        keys = types[doubtful] * len(texts) + of_value
         wanted = np.sort(keys)
         wanted = wanted[np.diff(wanted, prepend=-1) > 0]
         numbers, indices = np.divmod(wanted, len(texts))
@@ -54,7 +60,14 @@ class ValueCheck:
 
         parts = [range(len(wanted))[first : first + _AT_ONCE] for first in range(0, len(wanted), _AT_ONCE)]
         failed = [part[index] for part in parts for index in failures(part, error_in)]
-        return np.isin(keys, wanted[failed]).nonzero()[0] if failed else keys[:0]
+        return doubtful[np.isin(keys, wanted[failed])] if failed else doubtful[:0]
+
+
+def _are_counts(values: Pieces) -> Mask:
+    """Sizes and counts are most of the distinct values, and libxml2 is slow at them."""
+    bits = np.frombuffer(pc.ascii_is_decimal(values.view(pa.large_string())).buffers()[1], np.uint8)
+    are_digits: Mask = np.unpackbits(bits, count=len(values), bitorder="little").view(bool)
+    return are_digits & (np.diff(Gathered(values).edges) <= _COUNT_DIGITS)
 
 
 def _around(number: int, type_: ValueType) -> tuple[bytes, bytes]:

@@ -19,6 +19,9 @@ _Node = etree._Element
 _CONTAINERS = [XS + name for name in ("sequence", "choice", "all", "complexContent", "simpleContent")]
 _GROUPS = [XS + name for name in ("group", "attributeGroup")]
 _CONSTRAINTS = [XS + name for name in ("unique", "key", "keyref")]
+_HOLD_COUNTS = [
+    XS + name for name in "decimal int integer long nonNegativeInteger unsignedInt unsignedLong".split()
+]
 _CHANGE_THE_TYPE = (f"{XSI}type", f"{XSI}nil")
 _DEPEND_ON_CONTEXT = {"ID", "IDREF", "IDREFS", "ENTITY", "ENTITIES", "NOTATION", "QName"}
 _NAMED_TYPES = etree.XPath("//@type | //@base | //@itemType | //@memberTypes")
@@ -35,6 +38,11 @@ class ValueType(NamedTuple):
     @property
     def allows_anything(self) -> bool:
         return self.definition == f"{XS}string" and self.fixed is None
+
+    @property
+    def allows_any_count(self) -> bool:
+        """One to nine digits always fit."""
+        return self.definition in _HOLD_COUNTS and self.fixed is None
 
 
 class _Content(NamedTuple):

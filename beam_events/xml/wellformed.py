@@ -1,14 +1,11 @@
 """Sorts the pieces that the splitter found into well-formed records and the rest."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-import numpy as np
-
 from beam_events.xml.batch import Batch
-from beam_events.xml.buffer import GREATER, Gathered, Positions, taken
 from beam_events.xml.controls import holds_controls, mask_controls
 from beam_events.xml.forms import Forms
 from beam_events.xml.parsing import Checker
@@ -22,17 +19,13 @@ _SPARE_LEVELS = 47
 
 def failures(records: Sequence[_Record], check: Callable[[Sequence[_Record]], str | None]) -> dict[int, str]:
     """By index, what `check` says of each record that fails it. Records that pass are checked in bulk."""
-
-    def search(start: int, end: int) -> Iterator[tuple[int, str]]:
-        if error := check(records[start:end]):
-            if end - start == 1:
-                yield start, error
-                return
-            step = -(-(end - start) // _FAN_OUT)
-            for first in range(start, end, step):
-                yield from search(first, min(first + step, end))
-
-    return dict(search(0, len(records))) if records else {}
+    if not (records and (error := check(records))):
+        return {}
+    if len(records) == 1:
+        return {0: error}
+    step = -(-len(records) // _FAN_OUT)
+    parts = {first: failures(records[first : first + step], check) for first in range(0, len(records), step)}
+    return {first + index: error for first, errors in parts.items() for index, error in errors.items()}
 
 
 def first_error(root: Root, records: Sequence[bytes]) -> str | None:
@@ -42,19 +35,7 @@ def first_error(root: Root, records: Sequence[bytes]) -> str | None:
 
 def is_well_formed(root: Root, forms: Forms) -> bool:
     """Records are, if their forms are and their values are. It may say no to a few that are."""
-    values = Gathered(forms.values(np.arange(forms.first_values[-1])))
-    # As signed numbers, control characters and all bytes beyond ASCII are below a space.
-    is_special = values.bytes.view(np.int8) < ord(" ")
-    is_special |= values.bytes == ord("&")
-    is_special |= values.bytes == GREATER
-    special = taken(values.pieces, _owners(values.edges, is_special.nonzero()[0]))
-    return not first_error(root, [*forms.distinct, b" ".join(special.unique().to_pylist())])
-
-
-def _owners(edges: Positions, positions: Positions) -> Positions:
-    """The index of each piece that holds any of the positions."""
-    owners = edges.searchsorted(positions, "right") - 1
-    return owners[np.diff(owners, prepend=-1) > 0]
+    return not first_error(root, [*forms.distinct, b" ".join(forms.doubtful_values())])
 
 
 def check_well_formed(batch: Batch, allows_controls: bool) -> tuple[Batch, dict[int, str]]:

@@ -16,7 +16,7 @@ from beam_events.stroom.library import LIBRARY
 from beam_events.stroom.tables import Series
 from beam_events.xml.syntax import START_TAG
 from beam_events.xslt import reports
-from beam_events.xslt.driver import FRAME, write_driver
+from beam_events.xslt.driver import write_driver
 from beam_events.xslt.sandbox import SCHEME, lay_out, own_uri
 from beam_events.xslt.stylesheet import Stylesheet
 
@@ -72,9 +72,9 @@ class Compiled:
         saxon.set_catalog(str(catalog))
         for name, value in _CONFIGURATION.items():
             saxon.set_configuration_property(_FEATURE + name, value)
+        self.has_frame = False
         if not stylesheet.is_package:
-            main = write_driver(stylesheet, main, self._token)
-        self.has_frame = not stylesheet.is_package and main.with_name(FRAME).exists()
+            main, self.has_frame = write_driver(stylesheet, main, self._token)
         self._alone = self._compile(stylesheet, main)
         saxon.set_configuration_property(_FEATURE + "allowedProtocols", SCHEME)
         # Copies, since an executable keeps the global context item and the settings that it was last given.

@@ -1,6 +1,7 @@
 """Writes the module that imports the `stroom:` library and the stylesheet, and that runs batches."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -12,10 +13,13 @@ from beam_events.xslt.expressions import XSL, expand_name
 from beam_events.xslt.frame import find_frame
 from beam_events.xslt.stylesheet import Stylesheet
 
-FRAME = "frame.xsl"
+
+class Driver(NamedTuple):
+    path: Path
+    has_frame: bool
 
 
-def write_driver(stylesheet: Stylesheet, main: Path, token: str) -> Path:
+def write_driver(stylesheet: Stylesheet, main: Path, token: str) -> Driver:
     """`main` is the stylesheet's copy. It is imported after the library, so its own functions outrank those."""
     path = main.parent.with_name("driver.xsl")
     driver = parse(Path(__file__).with_suffix(".xsl").read_bytes().replace(b"TOKEN", token.encode()))
@@ -23,14 +27,15 @@ def write_driver(stylesheet: Stylesheet, main: Path, token: str) -> Path:
     trees = [stylesheet.bundle.tree(module) for module in stylesheet.modules]
     if (mode := trees[0].get("default-mode", "#unnamed").strip()) != "#unnamed":
         driver.set("default-mode", "Q{{{}}}{}".format(*expand_name(mode, trees[0])))
-    if stylesheet.batching is not Batching.NEVER and (frame := find_frame(trees)):
+    frame = None if stylesheet.batching is Batching.NEVER else find_frame(trees)
+    if frame:
         for test in driver.iterfind(".//*[@test='false()']"):
             test.set("test", frame.test)
-        modules.append(path.with_name(FRAME))
+        modules.append(path.with_name("frame.xsl"))
         modules[-1].write_bytes(_module_of(frame.template))
     driver[:0] = [etree.Element(f"{XSL}import", href=module.as_uri()) for module in modules]
     path.write_bytes(etree.tostring(driver))
-    return path
+    return Driver(path, frame is not None)
 
 
 def _module_of(frame: etree._Element) -> bytes:

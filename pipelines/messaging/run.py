@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 import apache_beam as beam
 
 from beam_events import storage
-from beam_events.delivery.staging import Staged
+from beam_events.delivery.staging import Spoiled, Staged
 from beam_events.errors import ConfigError, InputChanged
 from beam_events.inputs.model import InputFile, Receipt
 from beam_events.inputs.survey import FileReader
@@ -23,8 +23,8 @@ from beam_events.kafka.stretch import Limits, PartitionInput
 from beam_events.ledger.entries import Job
 from beam_events.ledger.pins import Pin
 from beam_events.units import MIB, parse_duration
-from pipelines.messaging.options import input_topic, output_topic
-from pipelines.runtime.console import tell
+from pipelines.messaging.options import START, input_topic, output_topic
+from pipelines.messaging.outage import Outage
 from pipelines.runtime.job import FileJob
 from pipelines.runtime.options import Values
 from pipelines.runtime.run import Run
@@ -33,7 +33,6 @@ from pipelines.runtime.whole import Begin
 from transforms.kafka import ReadPartitions
 from transforms.step import Apply
 from transforms.watch import WatchFiles
-from transforms.windowed import Spoiled
 
 if TYPE_CHECKING:
     from pipelines.messaging.positions import Positions
@@ -53,11 +52,13 @@ class MessageRun(Run):
         self.topic, self._output = input_topic(values), output_topic(values)
         self._start = Start(values["start"], values["group"])
         self._keeps_running = bool(values["watch"] or values["schedule"] or runner.is_streaming)
-        self._outage_began: float | None = None
+        self._outage = Outage()
         self._has_just_failed = False
         if self.topic:
             values["settle"] = "0s"
             self.rest_per_listing = 0  # a listing is slow only in an outage
+        elif values["start"] != START.default:
+            raise ConfigError("--start is for a topic; files are read from their beginning")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker's copy keeps the steps, in case it must refill the store."""
@@ -89,46 +90,33 @@ class MessageRun(Run):
             return []  # so that the watcher forgets what it has tried
         if not self.topic:
             return super().list_inputs()
-        try:
-            wholes = self._positions.wholes()
-        except OUTAGES as failure:
-            if not self._keeps_running:
-                raise
-            self._note_outage(failure)
-            return []
-        return list(wholes)
+        with self._outage.sat_out(self._keeps_running):
+            return list(self._positions.wholes())
+        return []
 
     def pending(self, files: Iterable[InputFile]) -> list[InputFile]:
         if not self.topic:
             return super().pending(files)
         wholes = cast(list[PartitionInput], list(files))
-        try:
+        with self._outage.sat_out(self._keeps_running):
             self._positions.open(wholes, self.stored, self._refill)
-        except OUTAGES as failure:
-            if not self._keeps_running:
-                raise
-            self._note_outage(failure)
-            return []
-        left = self._positions.left_of(wholes)
-        if wholes and not left:
-            self._note_success()
-        return list(left)
+            left = self._positions.left_of(wholes)
+            if wholes and not left:
+                self._outage.end()
+            return list(left)
+        return []
 
     def take(self, files: Sequence[InputFile], keep_open: bool = False) -> None:
         """A job that keeps running does one round of a topic, and comes back for the rest."""
         self.has_more = False
-        try:
+        with self._outage.sat_out(self._keeps_running):
             if self.topic:
                 self._read_topic(cast(Sequence[PartitionInput], files))
             else:
                 super().take(files, keep_open)
-        except OUTAGES as failure:
-            if not self._keeps_running:
-                raise
-            self._note_outage(failure)
-            self._has_just_failed = True
-        else:
-            self._note_success()
+            self._outage.end()
+            return
+        self._has_just_failed = True
 
     def prepared(self, files: Sequence[InputFile]) -> Sequence[InputFile]:
         return self._named(files) if self.job.store and not self.topic else files
@@ -206,12 +194,12 @@ class MessageRun(Run):
                 if before == [each.stamp for each in left]:
                     raise Unreachable(f"{self.topic} does not give the messages that it says it has")
             except Unreachable as failure:
-                if self._keeps_running or self._note_outage(failure) > _RETRY_SECONDS:
+                if self._keeps_running or self._outage.note(failure) > _RETRY_SECONDS:
                     raise
                 self.committer.recover()
                 time.sleep(_RETRY_PAUSE_SECONDS)
                 continue
-            self._note_success()
+            self._outage.end()
             if self._keeps_running:
                 self.has_more = bool(left)
                 return
@@ -227,18 +215,6 @@ class MessageRun(Run):
         _ = batches | self.job.store.transform()
         with ThreadPoolExecutor(1) as thread:  # this one may be a worker's, in the middle of a bundle
             thread.submit(pipeline.run).result()
-
-    def _note_outage(self, failure: Exception) -> float:
-        """Returns for how many seconds it has lasted."""
-        if self._outage_began is None:
-            self._outage_began = time.monotonic()
-            tell(f"warning: {str(failure).partition(' [while running')[0]}; trying again")
-        return time.monotonic() - self._outage_began
-
-    def _note_success(self) -> None:
-        if self._outage_began is not None:
-            tell("Kafka answers again.")
-        self._outage_began = None
 
 
 def _read_or_spoil(stretch: Any, limits: Limits) -> Iterator[Any]:

@@ -28,6 +28,7 @@ from pipelines.runtime.progress import showing_progress
 from pipelines.runtime.runner import Runner
 from pipelines.runtime.summary import Summary
 from pipelines.runtime.whole import Afterwards, Begin
+from transforms.commit import CommitEachWindow
 from transforms.read import ReadFiles, ReadRejects
 from transforms.step import Apply
 from transforms.write import Deliver
@@ -166,8 +167,6 @@ class Run:
 
     def whole_job(self, pipeline: Any, recorded: Job) -> None:
         """Adds all of the job to one pipeline. Nothing is listed, read or written until that runs."""
-        from transforms.windowed import CommitEachWindow
-
         job, batches = self.job, pipeline | "Read" >> self.whole_source(recorded)
         if not self.runner.is_streaming:
             _ = connect(batches, job) | "Close" >> Afterwards(self.close_job)

@@ -10,8 +10,8 @@ from beam_events.xml.reader import XmlFormat
 from tests.engines import plain_test_pipeline, prism, wait_for
 from tests.support import ROUTES, SCHEMA, delivered, document, event, rejects_in, write
 from transforms import ReadXmlEvents, SelectWithXslt, ToEvents, ValidateSchema, WriteRollingFiles
+from transforms.commit import CommitEachWindow
 from transforms.watch import ReadWatched, WatchFiles
-from transforms.windowed import CommitEachWindow
 
 
 def test_the_transforms_run_under_a_plain_test_pipeline(tmp_path):

@@ -22,7 +22,6 @@ _CONVERTERS: dict[Type, Callable[[str], Any]] = {
     Type.FLOAT: float,
     Type.DOUBLE: float,
     Type.BOOL: "true".__eq__,
-    Type.STRING: str,
 }
 
 
@@ -31,10 +30,10 @@ def value_pattern(field: Field, string: str) -> str:
 
 
 class PlainText:
-    def __init__(self, fields: Sequence[Field], pattern: str) -> None:
+    def __init__(self, fields: Sequence[Field], pattern: str, string: Callable[[str], str] = str) -> None:
         """The pattern has a `value_pattern` for each field. Its strings must not take lone surrogates."""
         self._match = re.compile(pattern).fullmatch
-        self._converters = [_CONVERTERS[field.attribute.type] for field in fields]
+        self._converters = [_CONVERTERS.get(field.attribute.type, string) for field in fields]
 
     def rows(self, messages: Sequence[bytes]) -> list[Row | None]:
         matches = [self._match(message.decode(errors="surrogateescape")) for message in messages]

@@ -1,5 +1,6 @@
 """XML messages: the default `events` document, or any other through XPath 1.0."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -21,7 +22,7 @@ _PREFIX = re.compile(r"([^\W\d][\w.-]*):(?!:)")
 _NIL = "{http://www.w3.org/2001/XMLSchema-instance}nil"
 _DIGIT_BOOLEANS = {"1": "true", "0": "false"}
 _SPACE = r"[ \t\r\n]*+"
-_PLAIN_STRING = r"[^<>&\x00-\x1f\ud800-\udfff\ufffe\uffff]*+"
+_PLAIN_STRING = r"(?:[^<>&\x00-\x1f\ud800-\udfff\ufffe\uffff]++|&(?:amp|lt|gt|quot|apos);)*+"
 _NOWHERE = "urn:undeclared"
 
 
@@ -46,7 +47,7 @@ class DefaultXmlReader(_XmlReader):
     def __init__(self, fields: Sequence[Field]) -> None:
         super().__init__(fields)
         self._keys = [(each.attribute.group.value, each.attribute.name) for each in fields]
-        self._plain = PlainText(fields, _plain_pattern(fields))
+        self._plain = PlainText(fields, _plain_pattern(fields), html.unescape)
 
     def quick_rows(self, messages: Sequence[bytes]) -> list[Row | None]:
         return self._plain.rows(messages)
@@ -136,7 +137,7 @@ def check_xpath(expression: str) -> None:
 
 
 def _plain_pattern(fields: Sequence[Field]) -> str:
-    """One event, with its attributes in order, and strings that have no markup, references or odd characters."""
+    """One event, with its attributes in order, and strings with no markup, numeric references or odd characters."""
 
     def holding(name: str, inner: Iterable[str]) -> str:
         return _SPACE.join([f"<{name}>", *inner, f"</{name}>"])

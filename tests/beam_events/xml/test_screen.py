@@ -24,6 +24,9 @@ TEXTS = [
     " 1\n",
     "&#49;",
     "300",
+    "9999999999",
+    "-1",
+    "\u0661",
     "a",
     "b",
     "a b",
@@ -61,6 +64,7 @@ TWO = "<e><a>$</a><b>$</b></e>"
 # The content of <e>'s declaration, further declarations, and a record in which each $ gets a text.
 SCREENED = {
     "simple types": (sequence(BYTE, TEXT), "", TWO),
+    "counts": (sequence(element("a", "xs:int"), element("b", "xs:nonNegativeInteger")), "", TWO),
     "indented": (sequence(BYTE, TEXT), "", "<e>\n <a>$</a>\n <b>$</b>\n</e>"),
     "fixed": (
         sequence(element("a", "xs:byte", 'default="1"'), element("b", "xs:string", 'fixed="a"')),

@@ -9,8 +9,8 @@ from beam_events.ledger.entries import Commit
 from beam_events.ledger.state import Ledger
 from beam_events.xml.reader import XmlFormat
 from tests.support import delivered, document, event, local_pipeline, ready_files, write
+from transforms.commit import CommitEachWindow
 from transforms.watch import ReadWatched
-from transforms.windowed import CommitEachWindow
 
 
 class Rewriting(XmlFormat):
