@@ -21,6 +21,8 @@ RECORDS = [
     b'<e xmlns:q="urn:q" q:k="1" p:k="2"><q:a>1</q:a></e>',
     b"<e><a><![CDATA[<a>]]></a><!-- <a>-</a> --><?p <a>?></e>",
     b"<e>mixed<a>1</a>tail</e>",
+    b"<e k='\"'/>",
+    b'<e k=""><a></a></e>',
     b"<e/>",
 ]
 DAMAGE = [
@@ -60,4 +62,5 @@ def check(choose: Choices) -> None:
         values = forms.values(np.arange(*forms.first_values[index : index + 2])).to_pylist()
         markup = forms.markup(index)
         assert b"".join(chain(*zip(markup, [*values, b""], strict=True))) == record, data
-        assert forms.distinct[forms.of_record[index]].endswith(b"".join(markup)), data
+        form = forms.distinct[forms.of_record[index]]
+        assert (form.markup.endswith(b"".join(markup)), form.values) == (True, len(values)), data

@@ -209,9 +209,16 @@ class ScratchTopic:
             partitions = [
                 self.broker.kafka.TopicPartition(self.name, each) for each in range(self.partitions)
             ]
-            return [
-                each.offset if each.offset >= 0 else None for each in consumer.committed(partitions, _WAIT)
-            ]
+            deadline = time.monotonic() + _WAIT
+            while True:
+                try:
+                    found = consumer.committed(partitions, _WAIT)
+                    return [each.offset if each.offset >= 0 else None for each in found]
+                except self.broker.kafka.KafkaException as error:
+                    # A new broker names its coordinator before that is ready.
+                    if "COORDINATOR" not in error.args[0].name() or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.1)
 
     def _consumer(self, group):
         settings = self.broker.settings(

@@ -6,7 +6,7 @@ are the texts of elements without children, and those of attributes.
 
 import re
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,14 @@ from beam_events.xml.buffer import Gathered, Pieces, Positions, distinct, taken
 from beam_events.xml.tags import Tags, Tangled
 
 _MAY_BE_WRONG = ~np.isin(np.arange(256), list(b'\t\r\n!"#$%'))
-_PREFIXED_ATTRIBUTE = re.compile(rb":[^\s<>=:]*+\s*+=")
+# Single quotes may hold double ones, and a namespace or a prefixed attribute can change what markup means.
+_SPECIAL_ATTRIBUTE = re.compile(rb"'|xmlns|:[^\s<>=:]*+\s*+=")
+
+
+class Form(NamedTuple):
+    markup: bytes
+    values: int
+    """How many were cut out. Markup alone does not say, since an empty attribute may have been left in."""
 
 
 class Forms:
@@ -38,20 +45,23 @@ class Forms:
         texts[1:-1:2], texts[2:-1:2] = tags.lasts.take(leaves) + 1, tags.starts[1:].take(leaves)
         attributes = self._attribute_edges()
         self._cut(np.sort(np.concatenate((texts, attributes)), kind="stable") if len(attributes) else texts)
-        if len(attributes) and _has_special_attributes(b"".join(self.distinct)):
-            self._cut(texts)
         self.memo: dict[object, Any] = {}
         """For what is derived for all the records at once. Batches that were scanned together share it."""
 
     def _attribute_edges(self) -> Positions:
-        """Where each value in double quotes starts and ends. Nothing, if the quotes of a tag do not pair up."""
-        quotes = self._rare[self._rare_bytes == ord('"')]
-        owners = self.tags.starts.searchsorted(quotes) - 1
-        is_in_tag = (quotes < self.tags.lasts[owners]) & (owners >= 0)
+        """Where each value in double quotes starts and ends, except in tags with a special attribute."""
+        tags, quotes = self.tags, self._rare[self._rare_bytes == ord('"')]
+        owners = tags.starts.searchsorted(quotes) - 1
+        is_in_tag = (quotes < tags.lasts[owners]) & (owners >= 0)
         edges: Positions = quotes[is_in_tag]
         owners = owners[is_in_tag]
+        if not (len(edges) and np.array_equal(owners[::2], owners[1::2])):
+            return edges[:0]
+        before = np.maximum(tags.starts[owners[::2]], np.append(0, edges[1:-1:2]))
+        names, of_value = distinct(tags.spans(before, edges[::2]).pieces)
+        is_special = np.array([bool(_SPECIAL_ATTRIBUTE.search(each)) for each in names.to_pylist()])
         edges[::2] += 1
-        return edges if np.array_equal(owners[::2], owners[1::2]) else edges[:0]
+        return edges[~np.isin(owners, owners[::2][is_special[of_value]])] if is_special.any() else edges
 
     def _cut(self, edges: Positions) -> None:
         """Between the edges lie markup and values, in turn."""
@@ -62,7 +72,9 @@ class Forms:
         """For each record, and for the end, how many values come before it."""
         form_edges = markup.edges[self.first_values] + ends - edges[2 * self.first_values]
         forms, self.of_record = distinct(markup.between(form_edges))
-        self.distinct: list[bytes] = forms.to_pylist()
+        counts = np.zeros(len(forms), np.intp)
+        counts[self.of_record] = np.diff(self.first_values)
+        self.distinct = list(map(Form._make, zip(forms.to_pylist(), counts.tolist(), strict=True)))
 
     def values(self, indices: Positions) -> Pieces:
         return taken(self._pieces, 2 * indices + 1)
@@ -91,9 +103,4 @@ class Forms:
     @cached_property
     def distinct_tags(self) -> Tags:
         """A record has the same tags, in the same order, as its form."""
-        return Tags(b"".join(self.distinct))
-
-
-def _has_special_attributes(markup: bytes) -> bool:
-    """Single quotes may hold double ones, and a namespace or a prefixed attribute can change what markup means."""
-    return b"'" in markup or b"xmlns" in markup or bool(_PREFIXED_ATTRIBUTE.search(markup))
+        return Tags(b"".join(form.markup for form in self.distinct))

@@ -5,6 +5,11 @@ import secrets
 from collections.abc import Sequence
 from itertools import chain
 
+from lxml import etree
+
+from beam_events.xml.parsing import parse
+from beam_events.xml.root import Root
+
 _TOKEN = b"m" + secrets.token_hex(8).encode()  # no input can guess it
 MARK = re.compile(_TOKEN + rb"_(\d+)_")
 
@@ -14,6 +19,10 @@ def marked(markup: Sequence[bytes], shown: Sequence[bytes | None] = ()) -> bytes
     values = shown or [None] * (len(markup) - 1)
     fillings = (b"%b_%d_" % (_TOKEN, place) if each is None else each for place, each in enumerate(values))
     return b"".join(chain(*zip(markup, fillings, strict=False), markup[-1:]))
+
+
+def marked_tree(root: Root, markup: Sequence[bytes]) -> etree._Element:
+    return parse(root.wrap([marked(markup)]))
 
 
 def place_of(text: str | None) -> int | None:

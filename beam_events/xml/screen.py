@@ -11,8 +11,9 @@ from beam_events.errors import Unproven
 from beam_events.units import MIB
 from beam_events.xml.batch import Batch
 from beam_events.xml.buffer import Mask, Positions, ranges
-from beam_events.xml.marks import marked
-from beam_events.xml.parsing import Checker, parse
+from beam_events.xml.forms import Form
+from beam_events.xml.marks import marked_tree
+from beam_events.xml.parsing import Checker
 from beam_events.xml.root import Root
 from beam_events.xml.scanned import Scanned
 from beam_events.xml.schemas import Schemas
@@ -29,11 +30,13 @@ class Screen:
     """For one schema. It keeps what it learns of forms, so each thread needs its own."""
 
     def __init__(self, schemas: Schemas, path: str, whole: Checker) -> None:
-        self._types, self._check = ValueTypes(schemas.documents_of(path)), ValueCheck(schemas, path)
+        """Raises Unproven if the schema lets no value be judged apart from its record."""
+        self._types = ValueTypes(schemas.documents_of(path))
+        self._check = ValueCheck(schemas, path, self._types.all())
         self._whole = whole
         self._seen: dict[int, int] = {}
         """By their hashes, the records of forms that are not yet learnt."""
-        self._to_check: dict[tuple[bytes, bytes], Positions | None] = {}
+        self._to_check: dict[tuple[bytes, Form], Positions | None] = {}
         """For a root and a valid form, two rows: the places of the values that could be wrong, and their types."""
         self._size = 0
         self._share_asked = 0.0
@@ -79,15 +82,15 @@ class Screen:
             self._seen[hash(key)] = seen
         return seen >= _WORTH_LEARNING
 
-    def _learn(self, key: tuple[bytes, bytes], root: Root, records: Scanned, sample: int) -> None:
+    def _learn(self, key: tuple[bytes, Form], root: Root, records: Scanned, sample: int) -> None:
         if self._whole.first_error(root.wrap([records[sample]])):
             return
         if self._size > _CACHE_BYTES:
             self._to_check, self._size = {}, 0
-        self._size += 2 * len(key[1])
+        self._size += 2 * len(key[1].markup)
         markup, self._to_check[key] = records.markup(sample), None
         with suppress(Unproven, RecursionError):
-            types = self._types.of(parse(root.wrap([marked(markup)])), len(markup) - 1)
+            types = self._types.of(marked_tree(root, markup), len(markup) - 1)
             places = [place for place, each in enumerate(types) if not each.allows_anything]
-            numbers = self._check.numbers_of([types[place] for place in places])
+            numbers = [self._check.numbers[types[place]] for place in places]
             self._to_check[key] = np.array([places, numbers], np.intp)

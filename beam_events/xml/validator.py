@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
 from beam_events.accounting import Reject, Tally
+from beam_events.errors import Unproven
 from beam_events.xml.batch import Batch
 from beam_events.xml.parsing import Checker
 from beam_events.xml.root import Root
@@ -26,7 +28,7 @@ class Validator:
         self._in_bulk = schemas.can_check_in_bulk()
         self._group_size = _SMALLEST_GROUP
         self._checker_for = cache(lambda path: Checker(schemas.compile(path)))
-        self._screen_for = cache(lambda path: Screen(schemas, path, self._checker_for(path)))
+        self._screen_for = cache(self._new_screen)
         self._choices: dict[Root, str] = {}
 
     def validate(self, batch: Batch) -> Iterator[Batch | Reject | Tally]:
@@ -45,14 +47,19 @@ class Validator:
             self._choices[root] = self._schemas.choose(root.element())
         return self._choices[root]
 
+    def _new_screen(self, path: str) -> Screen | None:
+        with suppress(Unproven):
+            return Screen(self._schemas, path, self._checker_for(path))
+        return None
+
     def _failures(self, batch: Batch, path: str) -> dict[int, str]:
         def error_in(indices: Sequence[int]) -> str | None:
             document = batch.for_libxml2(some_of(batch.records, indices))
             return self._checker_for(path).first_error(document)
 
         suspects: Sequence[int] = range(len(batch))
-        if len(batch) >= _WORTH_SCREENING and not batch.has_controls:
-            suspects = self._screen_for(path).suspects(batch)
+        if len(batch) >= _WORTH_SCREENING and not batch.has_controls and (screen := self._screen_for(path)):
+            suspects = screen.suspects(batch)
         errors = self._errors(suspects, error_in)
         return {index: f"{error} ({os.path.basename(path)})" for index, error in errors.items()}
 

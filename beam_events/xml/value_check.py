@@ -17,36 +17,27 @@ from beam_events.xml.wellformed import failures
 
 _COUNT_DIGITS = 9
 _AT_ONCE = 1000  # values: with a fault among them, they are checked again
-_START = b'<v:values xmlns:v="%b">' % OWN_NAMESPACE.encode()
+_START = b'<values xmlns="%b">' % OWN_NAMESPACE.encode()
 _ROOT = """<xs:element name="values"><xs:complexType>
-  <xs:choice minOccurs="0" maxOccurs="unbounded">{}</xs:choice></xs:complexType></xs:element>"""
+  <xs:sequence><xs:any maxOccurs="unbounded"/></xs:sequence></xs:complexType></xs:element>"""
 _NO_TEXT = (
     '<xs:simpleType><xs:restriction base="xs:string"><xs:length value="0"/></xs:restriction></xs:simpleType>'
 )
 
 
 class ValueCheck:
-    def __init__(self, schemas: Schemas, path: str) -> None:
-        self._schemas, self._path = schemas, path
-        self._numbers: dict[ValueType, int] = {}
-        self._checker = Checker()
-        self._before = self._after = pieces_of([])
-        self._allows_counts: Mask = np.zeros(0, bool)
-
-    def numbers_of(self, types: Sequence[ValueType]) -> list[int]:
+    def __init__(self, schemas: Schemas, path: str, types: Sequence[ValueType]) -> None:
         """Raises Unproven if a type cannot be used apart from its declaration."""
-        known = list(dict.fromkeys([*self._numbers, *types]))
-        if len(known) > len(self._numbers):
-            declarations = "".join(_declaration(f"v{number}", each) for number, each in enumerate(known))
-            self._checker = Checker(self._schemas.compile_beside(self._path, _ROOT.format(declarations)))
-            self._numbers = {each: number for number, each in enumerate(known)}
-            self._allows_counts = np.array([each.allows_any_count for each in known])
-            self._before, self._after = map(pieces_of, zip(*starmap(_around, enumerate(known)), strict=True))
-        return [self._numbers[each] for each in types]
+        self.numbers = {each: number for number, each in enumerate(types)}
+        declarations = "".join(_declaration(f"v{number}", each) for number, each in enumerate(types))
+        self._checker = Checker(schemas.compile_beside(path, _ROOT + declarations))
+        self._allows_counts = np.array([each.allows_any_count for each in types], bool)
+        tags = list(starmap(_around, enumerate(types)))
+        self._before, self._after = (pieces_of([each[side] for each in tags]) for side in (0, 1))
 
     def failing(self, values: Pieces, types: Positions) -> Positions:
-        """The indices of the values that do not fit their types, which are numbers from `numbers_of`."""
-        doubtful = (~(self._allows_counts[types] & _are_counts(values))).nonzero()[0]
+        """The indices of the values that do not fit their types, which are given by their `numbers`."""
+        doubtful: Positions = (~(self._allows_counts[types] & _are_counts(values))).nonzero()[0]
         texts, of_value = distinct(taken(values, doubtful))
         keys = types[doubtful] * len(texts) + of_value
         wanted = np.sort(keys)
@@ -56,7 +47,7 @@ class ValueCheck:
 
         def error_in(some: Sequence[int]) -> str | None:
             content = elements.data[elements.edges[some[0]] : elements.edges[some[-1] + 1]]
-            return self._checker.first_error(b"".join((_START, content, b"</v:values>")))
+            return self._checker.first_error(b"".join((_START, content, b"</values>")))
 
         parts = [range(len(wanted))[first : first + _AT_ONCE] for first in range(0, len(wanted), _AT_ONCE)]
         failed = [part[index] for part in parts for index in failures(part, error_in)]

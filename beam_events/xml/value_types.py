@@ -6,6 +6,7 @@ record's other values are. Where a schema could make that untrue, it raises Unpr
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -24,6 +25,9 @@ _HOLD_COUNTS = [
 ]
 _CHANGE_THE_TYPE = (f"{XSI}type", f"{XSI}nil")
 _DEPEND_ON_CONTEXT = {"ID", "IDREF", "IDREFS", "ENTITY", "ENTITIES", "NOTATION", "QName"}
+_DECLARATIONS = etree.XPath(
+    "(//xs:element | //xs:attribute)[@name][not(ancestor::xs:annotation)]", namespaces={"xs": XS[1:-1]}
+)
 _NAMED_TYPES = etree.XPath("//@type | //@base | //@itemType | //@memberTypes")
 _REPLACES_DECLARATIONS = etree.XPath("boolean(//@substitutionGroup | /*/*[local-name() = 'redefine'])")
 
@@ -57,16 +61,25 @@ class ValueTypes:
         self._globals: dict[tuple[str, str], list[_Node]] = defaultdict(list)
         self._content, self._child = cache(self._find_content), cache(self._find_child)
         self._attribute_type, self._text_type = cache(self._find_attribute_type), cache(self._find_text_type)
-        self._is_plain = not any(map(_links_values, documents))
+        self._documents = documents
+        if any(map(_links_values, documents)):
+            raise Unproven
         for document in documents:
             for node in document.iterfind("*[@name]"):
                 name = etree.QName(document.get("targetNamespace") or None, node.attrib["name"].strip())
                 self._globals[str(node.tag), name.text].append(node)
 
+    def all(self) -> list[ValueType]:
+        """Every type that `of` can give."""
+        found = []
+        for declaration in (each for document in self._documents for each in _DECLARATIONS(document)):
+            with suppress(Unproven, RecursionError):
+                is_attribute = declaration.tag == f"{XS}attribute"
+                found.append(_attribute_type(declaration) if is_attribute else self._text_type(declaration))
+        return list(dict.fromkeys(found))
+
     def of(self, root: _Node, count: int) -> list[ValueType]:
         """The types of the `count` marked values in a document that is valid with other values."""
-        if not self._is_plain:
-            raise Unproven
         found = list(self._walk(root, self._global(f"{XS}element", str(root.tag))))
         if [place for place, _ in found] != list(range(count)):
             raise Unproven
@@ -87,8 +100,7 @@ class ValueTypes:
         return _the_one(self._content(_type_of(parent)).declarations.get(tag.rpartition("}")[2], ()))
 
     def _find_attribute_type(self, owner: _Node, name: str) -> ValueType:
-        attribute = self._child(owner, f"@{name}")
-        return ValueType(_type_of(attribute), True, attribute.get("fixed"))
+        return _attribute_type(self._child(owner, f"@{name}"))
 
     def _find_text_type(self, declaration: _Node) -> ValueType:
         if (text := self._content(_type_of(declaration)).text) is None:
@@ -145,6 +157,10 @@ class ValueTypes:
 def _links_values(document: _Node) -> bool:
     names = {name.rpartition(":")[2] for names in _NAMED_TYPES(document) for name in names.split()}
     return bool(names & _DEPEND_ON_CONTEXT or _REPLACES_DECLARATIONS(document))
+
+
+def _attribute_type(declaration: _Node) -> ValueType:
+    return ValueType(_type_of(declaration), True, declaration.get("fixed"))
 
 
 def _the_one(candidates: Sequence[_Node]) -> _Node:

@@ -35,7 +35,9 @@ def first_error(root: Root, records: Sequence[bytes]) -> str | None:
 
 def is_well_formed(root: Root, forms: Forms) -> bool:
     """Records are, if their forms are and their values are. It may say no to a few that are."""
-    return not first_error(root, [*forms.distinct, b" ".join(forms.doubtful_values())])
+    return not first_error(
+        root, [*(form.markup for form in forms.distinct), b" ".join(forms.doubtful_values())]
+    )
 
 
 def check_well_formed(batch: Batch, allows_controls: bool) -> tuple[Batch, dict[int, str]]:

@@ -79,7 +79,7 @@ class XsltSelector:
     @cached_property
     def _stencils(self) -> Stencils | None:
         with suppress(Unproven):
-            return Stencils(find_inspected(self._stylesheet), self._run_projections)
+            return Stencils(find_inspected(self._stylesheet), self._run_stand_ins)
         return None
 
     def _decide(self, selection: Selection, projector: Projector) -> Sequence[int]:
@@ -120,12 +120,12 @@ class XsltSelector:
             self._verdicts.clear()
         key = (batch.root, record_name)
         if key not in self._verdicts:
-            self._verdicts[key] = Verdicts(self._stylesheet, plan, self._run_projections)
+            self._verdicts[key] = Verdicts(self._stylesheet, plan, self._run_stand_ins)
         return self._verdicts[key]
 
-    def _run_projections(self, batch: Batch, projections: Sequence[bytes]) -> list[Result]:
-        """No planned stylesheet asks for a record's place, so any will do."""
-        return self._transform(batch, projections, [[0]] * len(projections))
+    def _run_stand_ins(self, batch: Batch, records: Sequence[bytes]) -> list[Result]:
+        """Runs projections or marked forms. No stylesheet that allows those asks for a record's place."""
+        return self._transform(batch, records, [[0]] * len(records))
 
     def _run_whole(self, selection: Selection, groups: list[list[int]]) -> None:
         batch, retries = selection.batch, []

@@ -17,8 +17,9 @@ from beam_events.routing import Selection
 from beam_events.units import MIB
 from beam_events.xml.batch import Batch
 from beam_events.xml.buffer import ranges
-from beam_events.xml.marks import MARK, marked, place_of
-from beam_events.xml.parsing import Checker, parse
+from beam_events.xml.forms import Form
+from beam_events.xml.marks import MARK, marked, marked_tree, place_of
+from beam_events.xml.parsing import Checker
 from beam_events.xml.root import Root
 from beam_events.xml.scanned import Scanned, some_of
 from beam_events.xslt.documents import Result
@@ -32,7 +33,7 @@ _NEEDS_SAXON = r"""^ *$|[\x00-\x1f">\x7f]|\xc2[\x80-\x9f]|\xe2\x80\xa8|&(?:[^alg
 
 class _Key(NamedTuple):
     root: Root
-    form: bytes
+    form: Form
     shown: tuple[bytes | None, ...]
     """The values that Saxon must see, in their places."""
 
@@ -48,7 +49,7 @@ class Stencils:
 
     def __init__(self, inspected: Inspected, run: Callable[[Batch, Sequence[bytes]], list[Result]]) -> None:
         self._inspected, self._run = inspected, run
-        self._inspected_places: dict[tuple[Root, bytes], list[int]] = {}
+        self._inspected_places: dict[tuple[Root, Form], list[int]] = {}
         self._stencils: dict[_Key, _Stencil | None] = {}
         self._size = 0
 
@@ -58,12 +59,12 @@ class Stencils:
             self._inspected_places, self._stencils, self._size = {}, {}, 0
         batch = selection.batch
         records = Scanned.of(some_of(batch.records, indices))
-        alike = self._sort(batch.root, records)
+        alike = self._group(batch.root, records)
         # A stencil costs a run, so it is worth making for two records.
         new = [key for key, some in alike.items() if len(some) > 1 and key not in self._stencils]
         bodies = [marked(records.markup(alike[key][0][0]), key.shown) for key in new]
-        self._size += 4 * sum(map(len, bodies))
         results = self._run(batch, bodies)
+        self._size += 3 * sum(map(len, bodies)) + sum(len(each.output) for each in results)
         self._stencils.update(zip(new, map(_stencil, results, read_results(results, Checker())), strict=True))
         settled = set()
         for key, some in alike.items():
@@ -77,7 +78,7 @@ class Stencils:
                         selection.rewrite([indices[at]], stencil.root, made, has_controls=False)
         return [index for at, index in enumerate(indices) if at not in settled]
 
-    def _sort(self, root: Root, records: Scanned) -> dict[_Key, list[tuple[int, list[bytes]]]]:
+    def _group(self, root: Root, records: Scanned) -> dict[_Key, list[tuple[int, list[bytes]]]]:
         """The index and the values of each record, by what Saxon must see of it. Rare forms are left out."""
         forms, alike = records.forms, defaultdict(list)
         of_record = forms.of_record[records.places]
@@ -92,7 +93,7 @@ class Stencils:
             form = forms.distinct[number]
             if counts[number] > 1 and (root, form) not in self._inspected_places:
                 self._inspected_places[root, form] = list(self._find_places(root, records.markup(at)))
-                self._size += len(form)
+                self._size += len(form.markup)
             if (places := self._inspected_places.get((root, form))) is not None:
                 own, shown = values[first:after], unusual[first:after]
                 for place in places:
@@ -101,7 +102,7 @@ class Stencils:
         return alike
 
     def _find_places(self, root: Root, markup: Sequence[bytes]) -> Iterator[int]:
-        tree, names = parse(root.wrap([marked(markup)])), self._inspected.attribute_names
+        tree, names = marked_tree(root, markup), self._inspected.attribute_names
         texts: list[str] = []
         for element in tree.iter("*"):
             texts += [value for name, value in element.items() if name in names or None in names]

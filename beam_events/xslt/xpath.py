@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from elementpath import ElementPathError
+from elementpath.tdop import Parser
 from elementpath.xpath31 import XPath31Parser
 from lxml import etree
 
@@ -48,8 +49,9 @@ class Scope:
     def parse(self, expression: str) -> Token:
         namespaces = {prefix: uri for prefix, uri in self.element.nsmap.items() if prefix}
         try:
-            return XPath31Parser(namespaces=namespaces).parse(expression)
-        except (ElementPathError, RecursionError) as error:
+            # The subclass's own method would also evaluate constants, such as unparsed-text('http://...').
+            return Parser.parse(XPath31Parser(namespaces=namespaces), expression)
+        except (ElementPathError, ArithmeticError, ValueError, RecursionError) as error:
             raise Unproven(f"the planner does not follow {expression!r}") from error
 
     def inherited(self, attribute: str) -> str | None:

@@ -11,8 +11,13 @@ from tests.support import document, event
 
 def test_records_that_differ_only_in_values_share_a_form():
     forms = Forms(b'<e k="1"><a>x</a></e><e k=""><a></a></e><e k="1"><b>x</b></e>')
-    assert forms.distinct == [b'<e k=""><a></a></e>', b'<e k=""><b></b></e>']
+    assert forms.distinct == [(b'<e k=""><a></a></e>', 2), (b'<e k=""><b></b></e>', 2)]
     assert forms.of_record.tolist() == [0, 0, 1]
+
+
+def test_only_a_tag_with_a_special_attribute_keeps_its_values():
+    forms = Forms(b"""<!-- it's --><e xmlns="n" k="1"><p:a k="2"/><b k='3' l="4"/></e>""")
+    assert forms.distinct == [(b"""<!-- it's --><e xmlns="n" k="1"><p:a k=""/><b k='3' l="4"/></e>""", 1)]
 
 
 @pytest.mark.parametrize("seed", range(4))

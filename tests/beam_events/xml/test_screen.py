@@ -6,9 +6,11 @@ import re
 import pytest
 from lxml import etree
 
+from beam_events.accounting import Reject
 from beam_events.xml.parsing import Checker
 from beam_events.xml.schemas import Schemas
 from beam_events.xml.screen import Screen
+from beam_events.xml.validator import Validator
 from tests.beam_events.xml.test_validator import failures, xsd
 from tests.reading import read
 from tests.support import SCHEMA, document, event, write
@@ -171,10 +173,25 @@ def test_the_same_records_fail_as_when_each_is_validated_alone(tmp_path, case, n
     invalid = {number for number, each in enumerate(records, 1) if errors[each]}
     text = f"{start}{''.join(records)}</r>"
     assert failures(Schemas(path), text, block_size=1000).keys() == invalid
-    screen = screen_of(path)
-    suspects = {batch.numbers[each] for batch in read(text, 1000)[0] for each in screen.suspects(batch)}
-    assert suspects >= invalid
-    assert len(suspects) < len(records) or case in NOT_SCREENED
+    if case in SCREENED:
+        screen = screen_of(path)
+        suspects = {batch.numbers[each] for batch in read(text, 1000)[0] for each in screen.suspects(batch)}
+        assert invalid <= suspects
+        assert len(suspects) < len(records)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_equal_markup_from_which_attributes_were_and_were_not_cut(tmp_path, order):
+    content = sequence(BYTE, attributes='<xs:attribute name="k" type="xs:string"/>')
+    root = sequence(f'<xs:element name="e" maxOccurs="unbounded">{content}</xs:element>')
+    validator = Validator(
+        Schemas(write(tmp_path / "a.xsd", xsd(f'<xs:element name="r">{root}</xs:element>')))
+    )
+    uncut = '<e k=""><a>1</a></e>' * 20 + """<e k='"'><a>1</a></e>"""
+    cut = '<e k="1"><a>1</a></e>' * 20 + '<e k="1"><a>oops</a></e>'
+    batches = [read(f"<r>{each}</r>")[0][0] for each in (uncut, cut)[::order]]
+    rejects = [each for batch in batches for each in validator.validate(batch) if isinstance(each, Reject)]
+    assert [each.data for each in rejects] == [b'<e k="1"><a>oops</a></e>']
 
 
 def test_an_invalid_first_record_does_not_stand_for_its_form():

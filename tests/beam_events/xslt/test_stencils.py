@@ -106,10 +106,10 @@ def outcome(result):
     return sorted(made, key=lambda each: each[0]), rejects, result.counts["messages"]
 
 
-def both_ways(path, text, events):
+def both_ways(path, text, events, **reading):
     sheet = Stylesheet(write(path / "a.xsl", text))
     events = document(events, '<Events xmlns="event-logging:3">')
-    fast, full = select(sheet, events), select(sheet, events, fast_path=False)
+    fast, full = select(sheet, events, **reading), select(sheet, events, fast_path=False)
     assert outcome(fast) == outcome(full), text
     return fast.counts["fast_path"]
 
@@ -140,8 +140,23 @@ def test_a_value_in_the_new_root_is_not_filled_in(tmp_path):
     assert both_ways(tmp_path, stylesheet(text), [f"<Event><A>{n}</A></Event>" for n in range(9)]) == 0
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_equal_markup_from_which_attributes_were_and_were_not_cut(tmp_path, order):
+    redact = """<xsl:template match="Event[A = 'x']/B"><B/></xsl:template>"""
+    uncut = ['<Event k=""><A>x</A><B>1</B></Event>'] * 5 + ["""<Event k='"'/>"""]
+    cut = ['<Event k="a"><A>x</A><B>1</B></Event>'] * 6
+    events = [each for some in (uncut, cut)[::order] for each in some * 20]
+    assert both_ways(tmp_path, stylesheet(IDENTITY + redact), events, block_size=1000) > 150
+
+
 def inspected(tmp_path, body):
     return find_inspected(Stylesheet(write(tmp_path / "a.xsl", stylesheet(IDENTITY + body))))
+
+
+def test_constants_are_not_evaluated_outside_saxon(tmp_path):
+    far = "xs:date('2020-01-01') + xs:yearMonthDuration('P99999Y')"
+    rule = f'<xsl:template match="A" xmlns:xs="http://www.w3.org/2001/XMLSchema"><N a="{{{far}}}"/></xsl:template>'
+    both_ways(tmp_path, stylesheet(IDENTITY + rule), ["<Event><A>1</A></Event>"] * 3)
 
 
 def test_only_what_is_tested_or_computed_with_is_inspected(tmp_path):
