@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from beam_events.xml.buffer import Gathered, Pieces, Positions, distinct, taken
 from beam_events.xml.tags import Tags, Tangled
@@ -34,10 +35,7 @@ class Forms:
         self.starts, self.ends = tags.starts[self.first_tags], tags.lasts[last_tags] + 1
         if self.ends[-1] != len(data):
             raise Tangled
-        # One search finds quotes, line breaks, references, and as signed numbers all bytes beyond ASCII.
-        is_rare = tags.bytes.view(np.int8) <= ord("&")
-        is_rare &= tags.bytes != ord(" ")
-        self._rare = is_rare.nonzero()[0]
+        self._rare = _rare_positions(tags.bytes.view(np.int8))
         self._rare_bytes = tags.at(self._rare)
         leaves = tags.leaves()
         texts = np.empty(2 * len(leaves) + 2, np.intp)
@@ -104,3 +102,12 @@ class Forms:
     def distinct_tags(self) -> Tags:
         """A record has the same tags, in the same order, as its form."""
         return Tags(b"".join(form.markup for form in self.distinct))
+
+
+def _rare_positions(signed: NDArray[np.int8]) -> Positions:
+    """One search finds quotes, line breaks, references, and all bytes beyond ASCII, which are negative."""
+    is_rare = signed <= ord("&")
+    is_rare &= signed != ord(" ")
+    if np.count_nonzero(is_rare) > len(signed) // 16:  # in another script, a run's first byte stands for it
+        is_rare[1:] &= (signed[1:] & signed[:-1]) >= 0
+    return is_rare.nonzero()[0]

@@ -21,7 +21,7 @@ from beam_events.xml.value_check import ValueCheck
 from beam_events.xml.value_types import ValueTypes
 
 _WORTH_LEARNING = 16  # records of one form: learning it costs about as much as validating these
-_FIXED_COST = 50
+_FIXED_COST = 50  # of screening a batch, in records
 _CACHE_BYTES, _MAX_COUNTED = 16 * MIB, 50_000
 _NOTHING = np.zeros((2, 0), np.intp)
 
@@ -57,7 +57,9 @@ class Screen:
 
     def _are_suspect(self, root: Root, records: Scanned) -> Mask:
         forms = records.forms
-        numbers, samples, of_record, counts = np.unique(forms.of_record[records.places], True, True, True)
+        numbers, samples, of_record, counts = np.unique(
+            forms.of_record[records.places], return_index=True, return_inverse=True, return_counts=True
+        )
         keys = [(root.start_tag, forms.distinct[number]) for number in numbers.tolist()]
         for key, sample, count in zip(keys, samples.tolist(), counts.tolist(), strict=True):
             if key not in self._to_check and self._is_common(key, count):

@@ -33,6 +33,7 @@ def test_damaged_records_pass_only_if_libxml2_passes_them(seed):
         b"<a>&amp</a><b>;</b>",
         b"<a>\xc3</a><b>\xa9</b>",
         b"<a>]]></a>",
+        b"<a>%b\xff</a>" % ("語".encode() * 500),
         b"<a>\xef\xbf\xbf</a>",
         b'<a b="<![CDATA[" c="x">]]></a>',
         b"""<a b='x="y' b='z"w'/>""",

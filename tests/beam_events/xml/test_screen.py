@@ -194,6 +194,14 @@ def test_equal_markup_from_which_attributes_were_and_were_not_cut(tmp_path, orde
     assert [each.data for each in rejects] == [b'<e k="1"><a>oops</a></e>']
 
 
+@pytest.mark.parametrize(("type_", "text"), [("xs:int", "1"), ("xs:token", ""), ("xs:string", "x")])
+def test_a_batch_in_which_no_value_or_only_empty_ones_need_a_check(tmp_path, type_, text):
+    root = sequence(element("e", type_, 'maxOccurs="unbounded"'))
+    screen = screen_of(write(tmp_path / "a.xsd", xsd(f'<xs:element name="r">{root}</xs:element>')))
+    (batch,), _, _ = read(f"<r>{f'<e>{text}</e>' * 20}</r>")
+    assert screen.suspects(batch) == []
+
+
 def test_an_invalid_first_record_does_not_stand_for_its_form():
     events = [event(number).replace("<Event>", "<Event><Stranger>1</Stranger>") for number in range(100)]
     assert len(failures(Schemas(SCHEMA), document(events))) == 100
