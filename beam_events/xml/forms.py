@@ -101,6 +101,8 @@ class Forms:
     @cached_property
     def distinct_tags(self) -> Tags:
         """A record has the same tags, in the same order, as its form."""
+        if len(self.distinct) == len(self.starts):
+            return self.tags  # which matters to the memory for one huge record
         return Tags(b"".join(form.markup for form in self.distinct))
 
 
